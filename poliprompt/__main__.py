@@ -1,0 +1,3 @@
+from poliprompt.cli import main
+
+main()

@@ -1,0 +1,34 @@
+"""What the pipeline needs from a model that runs in this process."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+@dataclass(frozen=True)
+class Predictions:
+    labels: Sequence[str | None]  # as `Task` spells them; None where the model gave no label
+    probabilities: NDArray[np.floating] | None = None  # a column per label, in the task's order
+    shortened: Sequence[bool] | None = None  # the model read only a part of the text
+
+
+class Classifier(Protocol):
+    """Building one is quick: weights load at the first `predict`."""
+
+    @property
+    def name(self) -> str:
+        """Heads its column in the labels file."""
+
+    @property
+    def fingerprint(self) -> str:
+        """Differs whenever the predictions could. Recorded predictions are reused under it."""
+
+    @property
+    def seen(self) -> frozenset[str]:
+        """The `text_key` of each text whose label shaped the model. These are never scored."""
+
+    def predict(self, texts: Sequence[str], languages: Sequence[str] | None = None) -> Predictions:
+        """Label texts, none of them empty. `languages` comes from `data.language`."""

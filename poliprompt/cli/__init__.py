@@ -1,0 +1,54 @@
+"""The command line: parse, call, print."""
+
+import pkgutil
+import sqlite3
+import sys
+from importlib import import_module
+from typing import Any, NoReturn
+
+import click
+
+from poliprompt import __version__
+from poliprompt.cli import commands
+from poliprompt.errors import Incomplete, PoliPromptError
+
+_RESUME = "Finished work is kept: run the same command to continue."
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return [module.name for module in pkgutil.iter_modules(commands.__path__)]
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in self.list_commands(ctx):
+            return None
+        command: click.Command = getattr(import_module(f"{commands.__name__}.{cmd_name}"), cmd_name)
+        return command
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except Incomplete as error:
+            _leave(str(error), error.exit_status)
+        except PoliPromptError as error:
+            _leave(f"Error: {error}", error.exit_status)
+        except KeyboardInterrupt:
+            _leave(f"Interrupted. {_RESUME}", Incomplete.exit_status)
+        except BrokenPipeError:
+            raise
+        except (OSError, sqlite3.Error) as error:
+            _leave(f"Error: {error}. {_RESUME}", PoliPromptError.exit_status)
+
+
+def _leave(message: str, status: int) -> NoReturn:
+    click.echo(message, err=True)
+    sys.exit(status)
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, prog_name="poliprompt")
+def main() -> None:
+    """Label a large corpus from about 80 coded texts.
+
+    Start with `poliprompt init DATA`. Each command says what to do next.
+    """

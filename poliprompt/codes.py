@@ -1,0 +1,53 @@
+"""Human codes as they were typed, turned into the task's labels."""
+
+import pandas as pd
+
+from poliprompt.errors import InputError, some, suggest
+from poliprompt.task import Task
+
+_FLAG = Task("Does the label apply?", ["no", "yes"])
+
+
+def to_labels(typed: pd.Series, task: Task, where: str) -> pd.Series:
+    """Each code as the task spells it; "" where there is none. `where` is for the error."""
+    if typed.dtype == object:
+        typed = typed.map(lambda code: task.match(code) or str(code), na_action="ignore")
+    codes = typed.astype("str").fillna("").str.strip()
+    labels = {code: task.match(code) if code else "" for code in codes.unique()}
+    if labels.get("NA", "") is None:  # how R writes a missing value
+        labels["NA"] = ""
+    if unknown := [code for code, label in labels.items() if label is None]:
+        rows = some(codes.index[codes.isin(unknown)])
+        raise InputError(
+            f"{where} holds {some(unknown)}, which the task does not list as a label "
+            f"(at {rows}). {suggest(unknown[0], task.labels)}"
+        )
+    return codes.map(labels).astype("str")
+
+
+def combine_columns(columns: pd.DataFrame, task: Task, where: str) -> pd.DataFrame:
+    """One `label` per row, with its number of `coders` and whether they `tied`.
+
+    The columns are one per coder or, in a multi-label task, a 0/1 column per label.
+    """
+    flags = is_flag_table(columns, task)
+    coded = [
+        to_labels(columns[name], _FLAG if flags else task, f"{where}, column {name!r},").tolist()
+        for name in columns
+    ]
+    rows = list(zip(*coded, strict=True))
+    names = [task.match(name) or "" for name in columns]
+
+    def combined(row: tuple[str, ...]) -> tuple[str, int, bool]:
+        codes = [code for code in row if code]
+        if flags and codes:
+            codes = [task.join(n for n, code in zip(names, row, strict=True) if code == "yes")]
+        label, tied = task.combine(codes)
+        return label or "", len(codes), tied
+
+    known = {row: combined(row) for row in set(rows)}
+    return pd.DataFrame([known[row] for row in rows], columns.index, ["label", "coders", "tied"])
+
+
+def is_flag_table(columns: pd.DataFrame, task: Task) -> bool:
+    return task.multi and {task.match(name) for name in columns} == set(task.labels)

@@ -1,0 +1,39 @@
+"""The errors that users see. Each message names the cause and what to do next."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class PoliPromptError(Exception):
+    exit_status = 2
+
+
+class InputError(PoliPromptError, ValueError):
+    """Bad input or settings."""
+
+
+class Incomplete(PoliPromptError):
+    """The work stopped early, and the same command continues it."""
+
+    exit_status = 3
+
+
+def suggest(word: str, known: Iterable[str]) -> str:
+    """A sentence that names the nearest known word, or else all of them."""
+    names = list(known)
+    nearest = difflib.get_close_matches(word, names, n=1)
+    return f"Did you mean {nearest[0]!r}?" if nearest else f"Choose from: {some(names, 30)}."
+
+
+def some(values: Iterable[object], limit: int = 5) -> str:
+    """The first few values, quoted, with a count of the rest."""
+    listed = list(values)
+    shown = ", ".join(repr(str(value)[:60]) for value in listed[:limit])
+    return shown if len(listed) <= limit else f"{shown} and {len(listed) - limit:,} more"
+
+
+def missing_extra(feature: str, extra: str) -> InputError:
+    return InputError(
+        f"{feature} needs the {extra!r} extra. "
+        f'In your clone of PoliPrompt, run: pip install ".[{extra}]"'
+    )

@@ -1,0 +1,164 @@
+"""Reading YAML settings strictly, with errors that name the key."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+import pydantic
+import yaml
+from pydantic import BeforeValidator, ConfigDict, Field, ValidationInfo
+
+from poliprompt.errors import InputError, suggest
+from poliprompt.task import Task, TaskType
+
+MAX_DEPTH = 20
+MAX_NODES = 100_000
+_NULL = ("", "~", "null", "Null", "NULL")
+
+
+class Settings(pydantic.BaseModel):
+    """A section of a settings file. A field's docstring is its help text."""
+
+    model_config = ConfigDict(
+        frozen=True,
+        populate_by_name=True,
+        use_attribute_docstrings=True,
+        allow_inf_nan=False,
+        defer_build=True,
+        extra="forbid",
+    )
+
+    @pydantic.model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, given: Any) -> Any:
+        given = cls.from_short_form(given)
+        if not isinstance(given, Mapping):
+            return given
+        known = [field.alias or name for name, field in cls.model_fields.items()]
+        for key in given:
+            if key not in known and key not in cls.model_fields:
+                raise ValueError(f"unknown key {key!r}. {suggest(str(key), known)}")
+        return {
+            key: value
+            for key, value in given.items()
+            if not (isinstance(value, str) and value in _NULL) or cls.keeps_null(key)
+        }
+
+    @classmethod
+    def from_short_form(cls, given: Any) -> Any:
+        """The mapping that a bare value stands for, in sections that allow one."""
+        return given
+
+    @classmethod
+    def keeps_null(cls, key: str) -> bool:
+        """Whether `key: null` means something other than the default."""
+        return False
+
+    @classmethod
+    def parse(cls, given: Any, where: str = "", folder: Path | None = None) -> Self:
+        try:
+            return cls.model_validate(given, context={"folder": folder})
+        except pydantic.ValidationError as error:
+            problem = error.errors()[0]
+            key = ".".join(str(part) for part in problem["loc"] if "[" not in str(part))
+            cause = problem["msg"].removeprefix("Value error, ")
+            if problem["type"] == "missing":
+                cause = "this key is required."
+            elif problem["type"] == "model_type":
+                cause = f"expected keys with values, not {str(problem['input'])[:60]!r}."
+            elif problem["type"] != "value_error":
+                cause += f", not {str(problem['input'])[:60]!r}."
+            raise InputError(": ".join(filter(None, [where, key, cause]))) from None
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        return cls.parse(read_yaml(path), str(path), path.resolve().parent)
+
+
+def _beside_file(value: Any, info: ValidationInfo) -> Any:
+    if not isinstance(value, str | Path) or "://" in str(value):
+        return value
+    return str(((info.context or {}).get("folder") or Path()) / Path(value).expanduser())
+
+
+def _listed(value: Any) -> Any:
+    return value if isinstance(value, list | tuple) else [value]
+
+
+Location = Annotated[str, BeforeValidator(_beside_file)]  # a path, relative to the settings file
+OneOrMore = BeforeValidator(_listed)
+
+
+class DataSettings(Settings):
+    path: Location
+    """The table, a folder of text files, or a glob of shards."""
+    text: Annotated[list[str], OneOrMore, Field(min_length=1)] = ["text"]
+    """The column of texts, or several that are joined, such as [title, body]."""
+    id: str | None = None
+    """The column of unique ids. Default: the row number."""
+    gold: Annotated[list[str], OneOrMore] = []
+    """Human labels: one column, a column per coder, or a 0/1 column per label of a multi task."""
+    blank_gold: Literal["uncoded", "none"] | None = None
+    """In a multi task, whether a blank gold cell is `uncoded` or means that `none` apply."""
+    language: str | None = None
+    """The column that names each text's language."""
+    sheet: str | None = None
+    """The sheet of a workbook. Default: the only one that holds data."""
+    encoding: str | None = None
+    """The encoding of a text file, such as cp1252. Default: detected."""
+
+
+class TaskSettings(Settings):
+    question: str
+    """What is asked about each text."""
+    labels: list[Any] | dict[Any, str | None]
+    """A list, or names with definitions."""
+    type: TaskType = "single"
+    """single, multi, or ordinal (labels from low to high)."""
+    instructions: str = ""
+    """A codebook, shown to coders and models."""
+    tolerance: int = 0
+    """On an ordinal scale, votes this many steps apart still agree."""
+
+    def build(self) -> Task:
+        if any(isinstance(label, dict | list) for label in self.labels):
+            raise InputError("task.labels: write `name: definition` lines without a leading dash.")
+        return Task(self.question, self.labels, self.type, self.instructions, self.tolerance)
+
+
+def read_yaml(path: Path) -> Any:
+    """The file with every value as typed, so that the labels `no` and `007` stay what they are."""
+    try:
+        node = yaml.compose(path.read_bytes(), Loader=yaml.BaseLoader)
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
+    except RecursionError:
+        raise _too_large(path) from None
+    except yaml.reader.ReaderError:
+        raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+    except yaml.YAMLError as error:
+        raise InputError(
+            f"{path} is not valid YAML: {' '.join(str(error).split())}\n"
+            "Indent with spaces, and put quotes around a value that holds ': '."
+        ) from None
+    nodes = iter(range(MAX_NODES))
+
+    def value_of(node: yaml.Node, depth: int) -> Any:
+        if depth > MAX_DEPTH or next(nodes, None) is None:
+            raise _too_large(path)
+        if isinstance(node, yaml.SequenceNode):
+            return [value_of(item, depth + 1) for item in node.value]
+        if not isinstance(node, yaml.MappingNode):
+            return node.value
+        mapping = {}
+        for key, value in node.value:
+            if (name := str(key.value)) in mapping:
+                raise InputError(f"{path}, line {key.start_mark.line + 1}: {name!r} is set twice.")
+            mapping[name] = value_of(value, depth + 1)
+        return {**mapping.pop("<<", {}), **mapping}
+
+    return value_of(node, 0) if node else {}
+
+
+def _too_large(path: Path) -> InputError:
+    return InputError(f"{path} nests over {MAX_DEPTH} levels, or holds over {MAX_NODES:,} values.")
