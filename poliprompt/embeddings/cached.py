@@ -1,0 +1,60 @@
+"""Each text is embedded once."""
+
+from collections.abc import Sequence
+from contextlib import nullcontext
+from typing import Any
+
+import numpy as np
+
+from poliprompt.embeddings.base import Embedder, Vectors
+from poliprompt.hashing import digest, text_key
+from poliprompt.progress import bar
+from poliprompt.store import open_cache
+
+
+class Cached:
+    """Keeps an embedder's vectors on disk by content, and those of the last batch in memory.
+
+    New texts go to the embedder `block` at a time, and each block is stored as it returns, so an
+    interrupt loses little.
+    """
+
+    def __init__(self, embedder: Embedder, on_disk: bool = True, block: int = 256) -> None:
+        self.embedder = embedder
+        self.on_disk = on_disk
+        self.block = block
+        self._last: dict[str, Vectors] = {}
+
+    @property
+    def name(self) -> str:
+        return self.embedder.name
+
+    def embed(self, texts: Sequence[str]) -> Vectors:
+        if len(texts) == 0:
+            return np.empty((0, 0), dtype=np.float32)
+        keys = [text_key(text) for text in texts]
+        last = self._last
+        found = {key: last[key] for key in keys if key in last}
+        if missing := {k: text for k, text in zip(keys, texts, strict=True) if k not in found}:
+            with open_cache("embeddings") if self.on_disk else nullcontext() as disk:
+                found |= self._fetch(missing, disk)
+            self._last = found
+        return np.stack([found[key] for key in keys])
+
+    def _fetch(self, texts: dict[str, str], disk: Any) -> dict[str, Vectors]:
+        prefix = digest(self.name)
+        stored = {key: disk.get(prefix + key) for key in texts} if self.on_disk else {}
+        found = {key: np.frombuffer(raw, "<f4") for key, raw in stored.items() if raw}
+        # Texts of like length need the least padding.
+        new = sorted((key for key in texts if key not in found), key=lambda key: -len(texts[key]))
+        with bar("Embedding", len(new)) as progress:
+            for start in range(0, len(new), self.block):
+                keys = new[start : start + self.block]
+                vectors = np.asarray(self.embedder.embed([texts[key] for key in keys]), "<f4")
+                found.update(zip(keys, vectors, strict=True))
+                if self.on_disk:
+                    with disk.transact(retry=True):
+                        for key in keys:
+                            disk.set(prefix + key, found[key].tobytes())
+                progress.update(len(keys))
+        return found

@@ -1,0 +1,57 @@
+"""Any sentence-transformers model, on a GPU if there is one."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+from poliprompt.embeddings.base import Vectors
+from poliprompt.embeddings.onnx import unavailable
+from poliprompt.embeddings.pieces import embed_in_pieces
+from poliprompt.errors import missing_extra
+from poliprompt.hashing import digest
+
+MAX_TOKENS = 512
+
+
+def installed() -> bool:
+    return find_spec("sentence_transformers") is not None
+
+
+class SentenceEmbedder:
+    """`source` is a model's name on the Hugging Face hub, or a folder."""
+
+    def __init__(self, source: str) -> None:
+        self.folder = Path(source).expanduser().resolve()
+        self.source = str(self.folder) if self.folder.is_dir() else source
+
+    @cached_property
+    def name(self) -> str:
+        if not self.folder.is_dir():
+            return f"st/{self.source}"
+        # A model that is trained again into the same folder must not get the old vectors.
+        files = sorted(path for path in self.folder.rglob("*") if path.is_file())
+        stamps = [(str(path), path.stat().st_size, path.stat().st_mtime_ns) for path in files]
+        return f"st/{self.folder.name}@{digest(stamps)}"
+
+    def embed(self, texts: Sequence[str]) -> Vectors:
+        model = self._model
+        tokens = min(model.max_seq_length or MAX_TOKENS, MAX_TOKENS)
+        return embed_in_pieces(
+            texts, tokens, lambda pieces: model.encode(pieces, show_progress_bar=False)
+        )
+
+    @cached_property
+    def _model(self) -> Any:
+        if not installed():
+            raise missing_extra(f"The embedder {self.source!r}", "torch")
+        from sentence_transformers import SentenceTransformer
+
+        try:
+            try:
+                return SentenceTransformer(self.source, local_files_only=True)
+            except OSError:
+                return SentenceTransformer(self.source)
+        except (OSError, ValueError) as error:
+            raise unavailable(self.source, error) from error
