@@ -1,53 +1,148 @@
-"""One reader for every format."""
+"""One reader for every format: chunks of text columns."""
 
-import glob
+import lzma
+import zipfile
+import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
-from poliprompt.errors import InputError, suggest
+from poliprompt.errors import InputError, some
+from poliprompt.tables import readers
+from poliprompt.tables.delimited import read_delimited
+from poliprompt.tables.layout import Request, find_column
+from poliprompt.tables.storage import MAX_CELL, shards, suffixes
 
-
-def shards(path: str | Path) -> list[str]:
-    found = [str(path)] if Path(path).exists() else sorted(glob.glob(str(path)))  # noqa: PTH207
-    if not found:
-        raise InputError(f"There is no file {path}.")
-    return found
-
-
-def find_column(name: str, names: Iterable[str]) -> str | None:
-    return next((n for n in names if n.strip().casefold() == name.strip().casefold()), None)
+CHUNK_CHARACTERS = 20_000_000
+READERS = {
+    **dict.fromkeys([".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"], readers.read_workbook),
+    **dict.fromkeys([".jsonl", ".ndjson", ".json"], readers.read_json_lines),
+    **dict.fromkeys([".parquet", ".pq"], readers.read_parquet),
+    **dict.fromkeys([".dta", ".sav", ".zsav"], readers.read_labelled),
+}
+UNREADABLE = {
+    ".rds",
+    ".rda",
+    ".rdata",
+    ".pkl",
+    ".feather",
+    ".sas7bdat",
+    ".docx",
+    ".pdf",
+    ".numbers",
+}
+DAMAGE = (ValueError, EOFError, RecursionError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
 
 
 def read_chunks(
     path: str | Path,
     columns: Sequence[str] | None = None,
     *,
-    sheet: str | int | None = None,
+    sheet: str | None = None,
     encoding: str | None = None,
     rows: int = 10_000,
 ) -> Iterator[pd.DataFrame]:
-    for shard in shards(path):
-        for chunk in pd.read_csv(shard, dtype="str", na_filter=False, chunksize=rows):
-            wanted = list(chunk.columns if columns is None else columns)
-            for name in wanted:
-                if find_column(name, chunk.columns) is None:
-                    raise InputError(f"{path} has no column {name!r}. {suggest(name, chunk)}")
-            yield pd.DataFrame({name: chunk[find_column(name, chunk.columns)] for name in wanted})
+    """The table in chunks of at most `rows` rows, indexed from 0 across chunks.
+
+    Every cell is a text, and "" where it is missing. A table without rows gives one empty chunk.
+    """
+    start = 0
+    for table in _regrouped(_read_shards(path, columns, sheet, encoding), rows):
+        yield table.to_pandas(use_threads=False).set_axis(range(start, start + len(table)))
+        start += len(table)
 
 
 def read_table(
     path: str | Path,
     columns: Sequence[str] | None = None,
     *,
-    sheet: str | int | None = None,
+    sheet: str | None = None,
     encoding: str | None = None,
 ) -> pd.DataFrame:
-    return pd.concat(read_chunks(path, columns, sheet=sheet, encoding=encoding))
+    """The whole table, with every cell as a text."""
+    return pd.concat(read_chunks(path, columns, sheet=sheet, encoding=encoding), ignore_index=True)
 
 
 def column_names(
-    path: str | Path, *, sheet: str | int | None = None, encoding: str | None = None
+    path: str | Path, *, sheet: str | None = None, encoding: str | None = None
 ) -> list[str]:
-    return list(next(read_chunks(path, sheet=sheet, encoding=encoding, rows=1)).columns)
+    return next(
+        _read(Request(shards(path)[0], None, sheet, encoding, names_only=True))
+    ).column_names
+
+
+def _read_shards(
+    path: str | Path, columns: Sequence[str] | None, sheet: str | None, encoding: str | None
+) -> Iterator[pa.Table]:
+    names: list[str] = []
+    for shard in shards(path):
+        tables = _read(Request(shard, columns, sheet, encoding))
+        empty = next(tables)
+        own = empty.column_names
+        names = names or own
+        order = [find_column(name, own) for name in names]
+        if None in order or len(own) != len(names):
+            raise InputError(
+                f"{shard} has the columns {some(own, 30)}, and the first shard has "
+                f"{some(names, 30)}. Give every shard the same columns."
+            )
+        yield empty.select(order).rename_columns(names)
+        yield from (table.select(order).rename_columns(names) for table in tables)
+
+
+def _read(request: Request) -> Iterator[pa.Table]:
+    path = request.path
+    suffix, compression = suffixes(path)
+    reader = readers.read_folder if Path(path).is_dir() else READERS.get(suffix, read_delimited)
+    if suffix in UNREADABLE:
+        raise InputError(f"{path} is in a format that is not read. Save it as CSV or Parquet.")
+    if compression and reader not in (read_delimited, readers.read_json_lines):
+        raise InputError(f"{path} is compressed. Unpack it first.")
+    try:
+        rows_before = 0
+        for table in reader(request):
+            for name in table.column_names:
+                if table[name].nbytes > MAX_CELL:
+                    _check_cells(table[name], f"{path}, column {name!r}", rows_before)
+            rows_before += len(table)
+            yield table
+    except InputError:
+        raise
+    except (OSError, *DAMAGE) as error:
+        raise InputError(
+            f"Cannot read {path}: {str(error).rstrip('.')}. "
+            "Check that it opens in the program that saved it, and that its suffix fits."
+        ) from None
+
+
+def _check_cells(cells: pa.ChunkedArray, where: str, rows_before: int) -> None:
+    if len(over := np.flatnonzero(pc.utf8_length(cells).to_numpy() > MAX_CELL)):
+        raise InputError(
+            f"{where}, row {rows_before + over[0] + 1}: the cell is over the limit of "
+            f"{MAX_CELL:,} characters. Split the text."
+        )
+
+
+def _regrouped(tables: Iterable[pa.Table], rows: int) -> Iterator[pa.Table]:
+    """Chunks whose bounds depend on the cells alone, and not on the format's own batches."""
+    held: list[pa.Table] = []
+    count = size = 0
+    for table in tables:
+        if not held and not size:
+            held.append(table.slice(0, 0))
+        sizes = sum(pc.utf8_length(column).to_numpy() for column in table.columns)
+        while len(table):
+            totals = size + np.cumsum(sizes[: rows - count])
+            fits = max(int(np.searchsorted(totals, CHUNK_CHARACTERS, "right")), 0 if count else 1)
+            if fits:
+                held.append(table.slice(0, fits))
+                count, size = count + fits, totals[fits - 1]
+                table, sizes = table.slice(fits), sizes[fits:]
+            else:
+                yield pa.concat_tables(held).combine_chunks()
+                held, count, size = [], 0, 0
+    yield pa.concat_tables(held).combine_chunks()

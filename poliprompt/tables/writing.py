@@ -1,21 +1,79 @@
 """One atomic writer for every format."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import pandas as pd
+import pyarrow as pa
 
-from poliprompt.files import replacing
+from poliprompt.errors import InputError
+from poliprompt.tables import writers
+from poliprompt.tables.cells import TEXT, text_array
+from poliprompt.tables.labelled import write_labelled
+from poliprompt.tables.storage import CODECS, replacing_anywhere, suffixes
+
+STREAMS = {
+    **dict.fromkeys([".csv", ".tsv", ".txt"], writers.write_delimited),
+    **dict.fromkeys([".jsonl", ".ndjson"], writers.write_json_lines),
+}
+WRITERS = {
+    **STREAMS,
+    ".xlsx": writers.write_workbook,
+    ".parquet": writers.write_parquet,
+    **dict.fromkeys([".dta", ".sav"], write_labelled),
+}
+BATCH_ROWS = 50_000
 
 
 @contextmanager
 def table_writer(
     path: str | Path, value_labels: Mapping[str, Sequence[str]] | None = None, *, bom: bool = False
 ) -> Iterator[Callable[[pd.DataFrame], None]]:
-    encoding = "utf-8-sig" if bom else "utf-8"
-    with replacing(Path(path)) as scratch, scratch.open("w", encoding=encoding, newline="") as file:
-        yield lambda frame: frame.to_csv(file, index=False, header=not file.tell())
+    """Yield a function that appends a frame, without its index. The file appears at the end.
+
+    `value_labels` gives columns their ordered labels, for Stata and SPSS.
+    `bom` marks a CSV file as UTF-8 for Excel.
+    """
+    suffix, compression = suffixes(str(path))
+    if suffix not in (STREAMS if compression else WRITERS) or compression == ".zip":
+        raise InputError(
+            f"Cannot write {path}. End its name in one of {', '.join(WRITERS)}. "
+            f"Text formats may add one of {', '.join(CODECS)}."
+        )
+    names: list[str] = []
+    append: writers.Write | None = None
+
+    def write(frame: pd.DataFrame) -> None:
+        nonlocal append, names
+        table = pa.table({str(name): _array(frame[name]) for name in frame.columns})
+        if append is None:
+            names = table.column_names
+            target = writers.Target(str(path), scratch, table.schema, value_labels or {}, bom)
+            append = stack.enter_context(WRITERS[suffix](target))
+        if set(table.column_names) != set(names):
+            raise ValueError(f"A chunk has the columns {table.column_names}, not {names}.")
+        for start in range(0, max(len(table), 1), BATCH_ROWS):
+            append(table.select(names).slice(start, BATCH_ROWS))
+
+    with ExitStack() as stack:
+        with _explained(path):
+            scratch = stack.enter_context(replacing_anywhere(str(path)))
+        yield _explained(path)(write)
+        with _explained(path):
+            if append is None:
+                write(pd.DataFrame())
+            stack.close()
+
+
+@contextmanager
+def _explained(path: str | Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise InputError(
+            f"Cannot write {path}: {error.strerror or error}. If a program has it open, close it."
+        ) from None
 
 
 def write_table(
@@ -25,5 +83,16 @@ def write_table(
     value_labels: Mapping[str, Sequence[str]] | None = None,
     bom: bool = False,
 ) -> None:
+    """Replace `path` with the frame, in the format that its suffix names."""
     with table_writer(path, value_labels, bom=bom) as write:
         write(frame)
+
+
+def _array(column: pd.Series) -> pa.Array:
+    try:
+        array = pa.array(column, from_pandas=True)
+    except (ValueError, TypeError, OverflowError):  # values of mixed kinds
+        return text_array(column.tolist())
+    if pa.types.is_dictionary(array.type):
+        return array.cast(array.type.value_type)
+    return array.cast(TEXT) if array.type in (pa.null(), pa.string()) else array

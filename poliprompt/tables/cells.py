@@ -1,0 +1,87 @@
+"""Any value as the text that a person would type for it."""
+
+import datetime
+import json
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from poliprompt.errors import InputError
+
+TEXT = pa.large_string()
+EXACT = 2**53  # a float holds every whole number up to this
+
+
+def cell_text(value: Any) -> str:
+    if isinstance(value, str):
+        return value
+    if isinstance(value, list | tuple | np.ndarray):
+        return "|".join(map(cell_text, value))
+    if isinstance(value, dict):
+        return json.dumps(value, ensure_ascii=False, default=cell_text)
+    if isinstance(value, bytes):
+        return value.decode("utf-8", "replace")
+    if pd.isna(value):
+        return ""
+    if isinstance(value, float) and value.is_integer() and abs(value) <= EXACT:
+        return str(int(value))
+    if isinstance(value, datetime.date):
+        return value.isoformat().removesuffix("T00:00:00")
+    return str(value)
+
+
+def text_array(values: Sequence[Any]) -> pa.Array:
+    """Python values of any kinds as an array of texts."""
+    # JSON and Python allow half of an emoji, which UTF-8 cannot hold.
+    texts = [value if type(value) is str else cell_text(value) for value in values]
+    try:
+        return pa.array(texts, TEXT)
+    except UnicodeEncodeError:
+        return pa.array([re.sub("[\ud800-\udfff]", "\ufffd", text) for text in texts], TEXT)
+
+
+def cast_to_text(column: pa.Array | pa.ChunkedArray) -> pa.Array:
+    """What `text_array` gives, without a step in Python for the usual types."""
+    if isinstance(column, pa.ChunkedArray):
+        column = column.combine_chunks()
+    if pa.types.is_dictionary(column.type):
+        column = column.dictionary_decode()
+    if pa.types.is_floating(column.type):
+        whole = pc.and_(
+            pc.equal(pc.floor(column), column), pc.less_equal(pc.abs(column), 1.0 * EXACT)
+        )
+        texts = pc.if_else(whole, column.cast(pa.int64(), safe=False).cast(TEXT), column.cast(TEXT))
+        column = pc.if_else(pc.is_nan(column), None, texts)
+    elif pa.types.is_boolean(column.type):
+        column = pc.if_else(column, "True", "False")
+    elif not (column.type in (pa.string(), TEXT) or pa.types.is_integer(column.type)):
+        return text_array(column.to_pylist())
+    return column.cast(TEXT).fill_null("")
+
+
+def as_texts(texts: Iterable[Any]) -> pd.Series:
+    """A Series, with its index, or any sequence of texts. What is missing becomes ""."""
+    if isinstance(texts, pd.DataFrame):
+        raise InputError('Pass the column of texts, such as table["text"], not the whole table.')
+    if isinstance(texts, str | bytes) or not isinstance(texts, Iterable):
+        raise InputError("Pass a list or a Series of texts. For one text, write [text].")
+    if isinstance(texts, Mapping):
+        texts = pd.Series(texts, dtype=object)
+    if not isinstance(texts, pd.Series):
+        return text_array(list(texts)).to_pandas()
+    if texts.dtype == "str":
+        return texts.fillna("")
+    return text_array(texts.tolist()).to_pandas().set_axis(texts.index).rename(texts.name)
+
+
+def distinct_values(series: pd.Series) -> tuple[np.ndarray, pd.Series]:
+    """Each row's position among the distinct texts, and those texts, with "" for a missing one."""
+    positions, distinct = as_texts(series).factorize()
+    texts = pd.Series(distinct, dtype="str").str.normalize("NFKC").str.strip()
+    missing = texts.str.lower().isin(["na", "n/a", "#n/a", "nan", "nat", "none", "null", "."])
+    return positions, texts.mask(missing, "")

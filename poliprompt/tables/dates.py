@@ -1,0 +1,136 @@
+"""Dates as people and programs spell them."""
+
+import re
+import unicodedata
+from datetime import datetime, timedelta
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from poliprompt.errors import InputError
+from poliprompt.tables.cells import distinct_values
+
+# English, German, French, Spanish, Italian, Dutch and Portuguese. Any start of three letters counts.
+_MONTHS = [
+    "january januar janner janvier enero gennaio januari janeiro",
+    "february februar fevrier febrero febbraio februari fevereiro",
+    "march marz maerz mrz mars marzo maart mrt marco",
+    "april avril abril aprile",
+    "may mai mayo maggio mei maio",
+    "june juni juin junio giugno junho",
+    "july juli juillet julio luglio julho",
+    "august aout agosto augustus",
+    "september septembre septiembre settembre setembro",
+    "october oktober octobre octubre ottobre outubro",
+    "november novembre noviembre novembro",
+    "december dezember decembre diciembre dicembre dezembro",
+]
+_MONTH_OF = {
+    name[:length]: month
+    for month, names in enumerate(_MONTHS, 1)
+    for name in names.split()
+    for length in range(3, len(name) + 1)
+    if name[:length] != "jui"  # juin or juillet
+}
+_TIME = (
+    r"(?:T|,? (?:at )?)(?P<h>[01]?\d|2[0-3]):(?P<m>[0-5]\d)(?::(?P<s>[0-5]\d(?:\.\d+)?))?"
+    r" ?(?P<half>(?i:[ap]\.?m\b\.?))? ?(?:Z|[A-Z]{2,4}T|UTC|ET)? ?(?:[-+]\d\d(?::?\d\d)?)?"
+)
+_DAY_AND_MONTH = re.compile(r"(\d\d?)[-./ ]+(\d\d?)[-./ ]+(\d{4}|\d\d)")
+_SETTING = "Set `day_first` to true or false, or pass --day-first or --month-first."
+
+
+def to_dates(series: pd.Series, column: str, day_first: bool | None = None) -> pd.Series:
+    """Datetimes, with NaT for a blank. A time keeps its local day and hour, and drops its zone."""
+    if pd.api.types.is_datetime64_any_dtype(series):
+        return series.dt.tz_localize(None)
+    positions, texts = distinct_values(series)
+    # Without their times, even a million moments are only a few thousand days.
+    day_positions, days = texts.str.replace(_TIME, " ", regex=True).str.strip().factorize()
+    if day_first is None:
+        day_first = _is_day_first(list(days), column)
+    serials = days.str.fullmatch(r"\d{5}([.,]\d+)?").any()
+    parsed = []
+    for day in days:
+        try:
+            parsed.append(_parse(day, day_first, serials) if day else None)
+        except (ValueError, OverflowError):
+            order = "with the day first" if day_first else "with the month first"
+            raise InputError(
+                f"Column {column!r} holds {day[:60]!r}, which is not a date"
+                f"{f' {order}' if _DAY_AND_MONTH.fullmatch(day) else ''}. "
+                "Write it as year-month-day, such as 2024-01-31."
+            ) from None
+    moments = np.array(parsed, "datetime64[us]")[day_positions] + _times(texts)
+    return pd.Series(moments[positions], series.index, name=series.name)
+
+
+def _times(texts: pd.Series) -> np.ndarray:
+    parts = pc.extract_regex(pa.array(texts), _TIME)
+
+    def number(name: str) -> np.ndarray:
+        digits = pc.utf8_lpad(pc.struct_field(parts, name).fill_null(""), 1, "0")
+        return np.asarray(digits.cast(pa.float64()))
+
+    half = pc.struct_field(parts, "half").to_pandas().str[:1].str.lower()
+    hours = np.where(half.isin(["a", "p"]), number("h") % 12 + 12 * (half == "p"), number("h"))
+    return np.round(1e6 * (3600 * hours + 60 * number("m") + number("s"))).astype("timedelta64[us]")
+
+
+def _is_day_first(days: list[str], column: str) -> bool:
+    pairs = {day: (int(m[1]), int(m[2])) for day in days if (m := _DAY_AND_MONTH.fullmatch(day))}
+    by_day = [day for day, (first, _) in pairs.items() if first > 12]
+    by_month = [day for day, (_, second) in pairs.items() if second > 12]
+    if by_day and by_month:
+        raise InputError(
+            f"Column {column!r} has the day first in {by_day[0]!r} and the month first in "
+            f"{by_month[0]!r}. Write its dates as year-month-day, such as 2024-01-31."
+        )
+    doubtful = [day for day, (first, second) in pairs.items() if first != second]
+    if doubtful and not by_day and not by_month:
+        raise InputError(
+            f"Column {column!r} holds {doubtful[0]!r}, which could have the day or the month "
+            f"first. {_SETTING}"
+        )
+    return bool(by_day)
+
+
+def _parse(text: str, day_first: bool, serials: bool) -> datetime:
+    if serials and re.fullmatch(r"\d{1,5}([.,]\d+)?", text):  # days, as Excel counts them
+        seconds = round(86_400 * float(text.replace(",", ".")))
+        return datetime(1899, 12, 30) + timedelta(seconds=seconds)
+    if re.fullmatch(r"\d{9,10}(\.\d+)?|\d{12,13}", text):  # Unix seconds or milliseconds
+        count = float(text)
+        return datetime(1970, 1, 1) + timedelta(seconds=count if count < 1e10 else count / 1000)
+    if found := (
+        re.fullmatch(r"([12]\d{3})(\d\d)?(\d\d)?(?:\.0)?", text)
+        or re.fullmatch(r"(\d{4}) ?[-./ mM年년] ?(\d\d?)(?:[-./ 月월] ?(\d\d?)?[.日일]?)?", text)
+    ):
+        return datetime(*(int(part or 1) for part in found.groups()))  # type: ignore[arg-type]
+    if found := re.fullmatch(r"(\d{4})[- ]?[qQ]([1-4])", text):
+        return datetime(int(found[1]), 3 * int(found[2]) - 2, 1)
+    if found := re.fullmatch(r"(\d\d?)[-./](\d{4})", text):
+        return datetime(int(found[2]), int(found[1]), 1)
+    if found := _DAY_AND_MONTH.fullmatch(text):
+        day, month = (found[1], found[2]) if day_first else (found[2], found[1])
+        return datetime(_year(found[3]), int(month), int(day))
+    plain = unicodedata.normalize("NFD", text.lower()).encode("ascii", "ignore").decode()
+    # The last month counts, because a weekday such as "mar." can look like one.
+    *_, month_number = (_MONTH_OF[w] for w in re.findall("[a-z]+", plain) if w in _MONTH_OF)
+    numbers = sorted(re.findall(r"\d+", plain), key=lambda digits: len(digits) == 4)
+    if len(numbers) == 1 and (len(numbers[0]) == 4 or re.fullmatch(r"[a-z]+-\d\d", plain)):
+        numbers.insert(0, "1")
+    day, year = numbers
+    return datetime(_year(year), month_number, int(day))
+
+
+def _year(digits: str) -> int:
+    """Two digits mean the latest such year that is not after the next."""
+    if len(digits) == 4:
+        return int(digits)
+    if len(digits) != 2:
+        raise ValueError(digits)
+    limit = datetime.now().year + 1
+    return limit - (limit - int(digits)) % 100

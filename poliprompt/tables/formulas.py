@@ -1,0 +1,30 @@
+"""A leading apostrophe keeps a spreadsheet from running a cell of a CSV file as a formula."""
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+_START = r"(?:[\t\r]|[\s\pZ]*[-+=@－＋＝＠])"
+_HARMLESS = r"^'*(?:[-+](?:\d+[.,]?\d*|[.,]\d+)(?:[eE][-+]?\d+)?|[-+/]+)$"  # -1, +0,5 and --
+
+# A text such as '@user hello' is in quotation marks, and must not lose the first one. So a cell
+# that ends in an apostrophe is escaped with two, and stands for itself if it starts with one.
+_ESCAPE = (rf"^('*{_START}(?s:.*[^'])?)$", r"'\1"), (rf"^((?:''+)?{_START}(?s:.*)')$", r"''\1")
+_UNESCAPE = (rf"^'('*{_START}(?s:.*[^'])?)$", r"\1"), (rf"^''('*{_START}(?s:.*)')$", r"\1")
+
+
+def escape(texts: pa.Array) -> pa.Array:
+    return _rewrite(texts, pc.match_substring_regex(texts, f"^'*{_START}"), _ESCAPE)
+
+
+def unescape(texts: pa.Array) -> pa.Array:
+    return _rewrite(texts, pc.starts_with(texts, "'"), _UNESCAPE)
+
+
+def _rewrite(texts: pa.Array, suspect: pa.Array, rules: tuple[tuple[str, str], ...]) -> pa.Array:
+    if not suspect.true_count:
+        return texts
+    before = after = texts.filter(suspect)
+    for pattern, replacement in rules:
+        after = pc.replace_substring_regex(after, pattern, replacement)
+    after = pc.if_else(pc.match_substring_regex(before, _HARMLESS), before, after)
+    return pc.replace_with_mask(texts, suspect, after)

@@ -1,0 +1,155 @@
+"""Where a table's bytes are: files, shards, object storage and compression."""
+
+import bz2
+import glob
+import gzip
+import io
+import lzma
+import re
+import tempfile
+import zipfile
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path, PurePosixPath
+from typing import IO, Any
+
+import pyarrow as pa
+
+from poliprompt.errors import InputError, some
+from poliprompt.files import replacing
+
+MAX_CELL = 10_000_000  # characters
+MAX_LINE = 100_000_000  # bytes
+MAX_UNPACKED = 500_000_000  # bytes, or MAX_RATIO times the file's size if that is more
+MAX_RATIO = 200
+BLOCK = 1 << 18
+
+CODECS: dict[str, Callable[[Any, str], Any]] = {
+    ".gz": lambda file, mode: gzip.GzipFile("", mode, 6, file, mtime=0),
+    ".bz2": bz2.open,
+    ".xz": lzma.open,
+    ".zst": lambda file, mode: (
+        pa.CompressedInputStream if mode == "rb" else pa.CompressedOutputStream
+    )(file, "zstd"),
+}
+
+
+def suffixes(path: str) -> tuple[str, str]:
+    """The format's suffix and the compression's, such as (".csv", ".gz") or (".xlsx", "")."""
+    name = PurePosixPath(path.lower())
+    if name.suffix in (*CODECS, ".zip"):
+        return PurePosixPath(name.stem).suffix, name.suffix
+    return name.suffix, ""
+
+
+def shards(path: str | Path) -> list[str]:
+    """The files that a path, a glob or a URL stands for, in sorted order."""
+    name = str(path)
+    if "://" in name:
+        found = _remote_shards(name)
+    elif Path(name).exists():
+        found = [name]
+    else:
+        # Folders that exist are taken literally, even with brackets in their names.
+        base = next(folder for folder in Path(name).parents if folder.exists())
+        matches = glob.glob(str(Path(name).relative_to(base)), root_dir=base, recursive=True)  # noqa: PTH207
+        found = [str(base / match) for match in matches if (base / match).is_file()]
+    if not found:
+        raise InputError(f"There is no file {name}. Check the path.")
+    return sorted(found)
+
+
+def _remote_shards(url: str) -> list[str]:
+    from pyarrow.fs import FileSelector
+
+    if "*" not in url:
+        return [url]
+    base = url[: url.rindex("/", 0, url.index("*"))]
+    system, folder = _locate(base)
+    listed = system.get_file_info(FileSelector(folder, allow_not_found=True, recursive=True))
+    tails = [entry.path.removeprefix(folder) for entry in listed if entry.is_file]
+    return [base + tail for tail in tails if PurePosixPath(tail).match(url.removeprefix(base))]
+
+
+def _locate(url: str) -> tuple[Any, str]:
+    from pyarrow.fs import FileSystem
+
+    if not re.match("(s3|gs|gcs|abfss?|hdfs|file)://", url):
+        raise InputError(f"{url} is not in object storage, such as s3:// or gs://. Download it.")
+    return FileSystem.from_uri(url)
+
+
+def check_unpacked(path: str, size: int, unpacked: int) -> None:
+    if unpacked > (limit := max(MAX_UNPACKED, MAX_RATIO * size)):
+        raise InputError(
+            f"{path} unpacks to over {limit / 1e6:,.0f} MB, the limit for a file of its size. "
+            "If you trust it, unpack it or save it as plain CSV."
+        )
+
+
+def open_file(path: str) -> IO[bytes]:
+    """The file as it is stored. It can seek."""
+    if "://" not in path:
+        return Path(path).open("rb")
+    system, inner = _locate(path)
+    return system.open_input_file(inner)
+
+
+def size_of(file: IO[bytes]) -> int:
+    size = file.seek(0, io.SEEK_END)
+    file.seek(0)
+    return size
+
+
+@contextmanager
+def open_unpacked(path: str) -> Iterator[io.BufferedReader]:
+    """The file without its compression, and within the limits."""
+    with ExitStack() as stack:
+        file = stack.enter_context(open_file(path))
+        size, compression = size_of(file), suffixes(path)[1]
+        if compression == ".zip":
+            archive = zipfile.ZipFile(file)
+            names = [n for n in archive.namelist() if n[-1] != "/" and "__MACOSX" not in n]
+            if len(names) != 1:
+                raise InputError(f"{path} holds {some(names) or 'nothing'}. Unpack it first.")
+            file = stack.enter_context(archive.open(names[0]))
+        elif compression:
+            file = stack.enter_context(CODECS[compression](file, "rb"))
+        yield io.BufferedReader(_Limited(file, path, size), BLOCK)
+
+
+class _Limited(io.RawIOBase):
+    def __init__(self, file: IO[bytes], path: str, size: int) -> None:
+        self.file, self.path, self.size = file, path, size
+        self.unpacked = self.line = 0
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        block = self.file.read(len(buffer))
+        self.unpacked += len(block)
+        check_unpacked(self.path, self.size, self.unpacked)
+        self.line = 0 if b"\n" in block or b"\r" in block else self.line + len(block)
+        if self.line > MAX_LINE:
+            raise InputError(f"{self.path} has a line over the limit of {MAX_LINE // 10**6} MB.")
+        buffer[: len(block)] = block
+        return len(block)
+
+
+@contextmanager
+def replacing_anywhere(path: str) -> Iterator[Path]:
+    """Yield a local scratch path that takes the place of a file or an object on success."""
+    if "://" not in path:
+        with replacing(Path(path)) as scratch:
+            yield scratch
+    elif path.startswith("file://"):
+        with replacing(Path(_locate(path)[1])) as scratch:
+            yield scratch
+    else:
+        from pyarrow.fs import copy_files
+
+        system, inner = _locate(path)
+        with tempfile.TemporaryDirectory() as folder:
+            yield (scratch := Path(folder) / PurePosixPath(inner).name)
+            copy_files(str(scratch), inner, destination_filesystem=system)

@@ -1,0 +1,130 @@
+"""A writer for each format. Each is a context that yields a function to call with each chunk."""
+
+import json
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from poliprompt.errors import InputError
+from poliprompt.tables.cells import TEXT, cast_to_text, cell_text
+from poliprompt.tables.formulas import escape
+from poliprompt.tables.storage import CODECS, suffixes
+
+EXCEL_ROWS, EXCEL_COLUMNS, EXCEL_CELL = 1_048_576, 16_384, 32_767
+
+Write = Callable[[pa.Table], object]
+
+
+@dataclass(frozen=True)
+class Target:
+    """What is to be written: `path` is for messages and its suffix, `scratch` gets the bytes."""
+
+    path: str
+    scratch: Path
+    schema: pa.Schema
+    value_labels: Mapping[str, Sequence[str]]
+    bom: bool
+
+    def cannot_hold(self, what: str) -> InputError:
+        return InputError(f"{self.path} cannot hold {what}. Write a .csv or .parquet file instead.")
+
+    @contextmanager
+    def open(self) -> Iterator[IO[bytes]]:
+        codec = CODECS.get(suffixes(self.path)[1])
+        with ExitStack() as stack:
+            file = stack.enter_context(self.scratch.open("wb"))
+            yield stack.enter_context(codec(file, "wb")) if codec else file
+
+
+def is_number(kind: pa.DataType) -> bool:
+    return pa.types.is_floating(kind) or pa.types.is_integer(kind)
+
+
+@contextmanager
+def write_delimited(target: Target) -> Iterator[Write]:
+    delimiter = "," if suffixes(target.path)[0] == ".csv" else "\t"
+    quote, between, end, nothing = (pa.scalar(mark, TEXT) for mark in ('"', delimiter, "\n", ""))
+    alone = len(target.schema) == 1  # always quoted, so that an empty text is not a blank line
+
+    def cells(column: pa.ChunkedArray) -> pa.Array:
+        texts = cast_to_text(column)
+        if is_number(column.type) and not alone:
+            return texts
+        texts = escape(texts)
+        special = pc.match_substring_regex(texts, "" if alone else r'[",;\t\r\n]|^[ \x{feff}]')
+        if not special.true_count:
+            return texts
+        doubled = pc.replace_substring(texts, '"', '""')
+        quoted = pc.binary_join_element_wise(quote, doubled, quote, nothing)
+        return pc.if_else(special, quoted, texts)
+
+    def write(table: pa.Table) -> None:
+        if len(table):
+            lines = pc.binary_join_element_wise(*map(cells, table.columns), between)
+            together = pc.binary_join(pa.LargeListArray.from_arrays([0, len(lines)], lines), end)
+            file.write(memoryview(together[0].as_buffer()))
+            file.write(b"\n")
+
+    with target.open() as file:
+        file.write(b"\xef\xbb\xbf" if target.bom else b"")
+        write(pa.table({name: [name] for name in target.schema.names}))
+        yield write
+
+
+@contextmanager
+def write_json_lines(target: Target) -> Iterator[Write]:
+    encode = json.JSONEncoder(ensure_ascii=False, default=cell_text).encode
+    with target.open() as file:
+        yield lambda table: file.write(
+            "".join(f"{encode(r)}\n" for r in table.to_pylist()).encode()
+        )
+
+
+@contextmanager
+def write_parquet(target: Target) -> Iterator[Write]:
+    import pyarrow.parquet as pq
+
+    with pq.ParquetWriter(target.scratch, target.schema) as writer:
+        yield lambda table: writer.write_table(table.cast(target.schema))
+
+
+@contextmanager
+def write_workbook(target: Target) -> Iterator[Write]:
+    import xlsxwriter
+
+    written = 0
+
+    def put(row: int, column: int, value: Any) -> None:
+        if isinstance(value, bool):
+            sheet.write_boolean(row, column, value)
+        elif isinstance(value, int | float) and abs(value) < 1e15:  # Excel keeps 15 digits
+            sheet.write_number(row, column, value)
+        elif len(text := cell_text(value)) > EXCEL_CELL:
+            name = target.schema.names[column]
+            raise target.cannot_hold(
+                f"over {EXCEL_CELL:,} characters in a cell ({name}, row {row})"
+            )
+        elif text.startswith("<r>"):  # in one piece, XlsxWriter would take it for raw XML
+            sheet.write_rich_string(row, column, "<", "r", text[2:])
+        elif text or len(target.schema) == 1:
+            sheet.write_string(row, column, text)
+
+    def write(table: pa.Table) -> None:
+        nonlocal written
+        if written + len(table) > EXCEL_ROWS or table.num_columns > EXCEL_COLUMNS:
+            raise target.cannot_hold(f"over {EXCEL_ROWS - 1:,} rows or {EXCEL_COLUMNS:,} columns")
+        for values in zip(*table.to_pydict().values(), strict=True):
+            for column, value in enumerate(values):
+                put(written, column, value)
+            written += 1
+
+    with xlsxwriter.Workbook(target.scratch, {"constant_memory": True}) as book:
+        sheet = book.add_worksheet()
+        sheet.freeze_panes(1, 0)
+        write(pa.table({name: [name] for name in target.schema.names}))
+        yield write
