@@ -1,0 +1,54 @@
+"""A model's own classes, translated to a task's labels."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+
+from poliprompt.errors import InputError, some, suggest
+from poliprompt.task import Task
+
+Floats = np.ndarray[Any, Any]
+
+
+class ClassMap:
+    """Several classes may share a label. A class that `labels` omits keeps its own name."""
+
+    def __init__(
+        self, task: Task, classes: Iterable[object], labels: Mapping[Any, Any] | None, model: str
+    ) -> None:
+        self.task = task
+        self.classes = [str(name) for name in classes]
+        given = {str(name): label for name, label in (labels or {}).items()}
+        if unknown := [name for name in given if name not in self.classes]:
+            raise InputError(
+                f"`labels` of {model} names {some(unknown)}, which is not one of its classes. "
+                f"{suggest(unknown[0], self.classes)}"
+            )
+        self.labels = {name: task.match(given.get(name, name)) or "" for name in self.classes}
+        if unmatched := [given.get(name, name) for name, to in self.labels.items() if not to]:
+            raise InputError(
+                f"{model} gives {some(unmatched)}, but the task's labels are {some(task.labels)}. "
+                f"Map each of its classes ({some(self.classes)}) to a label, as in "
+                f"`labels: {{{self.classes[0]}: {task.labels[0]}}}`."
+            )
+        self._member = np.array(
+            [[name in task.split(to) for name in task.labels] for to in self.labels.values()]
+        )
+
+    @property
+    def merges(self) -> bool:
+        return bool((self._member.sum(axis=0) > 1).any())
+
+    def probabilities(self, by_class: Floats, exclusive: bool = True) -> Floats:
+        """A column per label: the sum of its classes, or the largest if classes can co-occur."""
+        if exclusive:
+            return (by_class @ self._member).clip(0, 1)
+        return (by_class[:, :, None] * self._member).max(axis=1)
+
+    def label(self, chosen: Floats) -> str:
+        """The label for one row of flags over the classes."""
+        labels = [self.labels[self.classes[at]] for at in np.flatnonzero(chosen)]
+        if not self.task.multi:
+            return labels[0]
+        return self.task.join(name for label in labels for name in self.task.split(label))

@@ -1,0 +1,79 @@
+"""A linear model on weighted term counts and, if it has an embedder, on embeddings too."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from safetensors import SafetensorError
+from safetensors.numpy import load_file, save_file
+from scipy import sparse
+
+from poliprompt.classifiers.classes import Floats
+from poliprompt.classifiers.local.terms import BUCKETS, MAX_CHARACTERS, count_terms
+from poliprompt.embeddings import Embedder, local_embedder
+from poliprompt.errors import InputError
+
+WEIGHTS = "linear.safetensors"
+BLOCK = 10_000
+
+
+@dataclass(frozen=True)
+class Terms:
+    """The terms that a model knows, each with its inverse document frequency."""
+
+    ids: Floats
+    idf: Floats
+
+    @classmethod
+    def fit(cls, texts: Sequence[str], characters: bool) -> "Terms":
+        """Words and word pairs that occur in two texts or more, and perhaps character n-grams."""
+        ids, counts = np.unique(count_terms(texts).indices, return_counts=True)
+        kept = (counts >= min(2, counts.max())) & (characters | (ids < BUCKETS))
+        idf = 1 + np.log((1 + len(texts)) / (1 + counts[kept]))
+        return cls(ids[kept], idf.astype(np.float32))
+
+    def weigh(self, texts: Sequence[str]) -> Any:
+        """Tf-idf rows. The words have unit length, and so have the character n-grams."""
+        rows = count_terms(texts)[:, self.ids]
+        rows.data = (1 + np.log(rows.data)) * self.idf[rows.indices]
+        owner = np.repeat(np.arange(len(texts)), np.diff(rows.indptr))
+        family = 2 * owner + (self.ids[rows.indices] >= BUCKETS)
+        rows.data /= np.sqrt(np.bincount(family, rows.data**2))[family]
+        return sparse.csr_array(rows)
+
+
+@dataclass(frozen=True)
+class LinearScorer:
+    terms: Terms
+    weights: Floats  # a row per term, then a row per dimension of the embedding
+    bias: Floats
+    embedder: Embedder | None = None
+
+    def scores(self, texts: Sequence[str]) -> tuple[Floats, list[bool]]:
+        blocks = [self._score(texts[at : at + BLOCK]) for at in range(0, len(texts), BLOCK)]
+        return np.concatenate(blocks), [len(text) > MAX_CHARACTERS for text in texts]
+
+    def _score(self, texts: Sequence[str]) -> Floats:
+        known = len(self.terms.ids)
+        scores = self.terms.weigh(texts) @ self.weights[:known] + self.bias
+        if self.embedder:
+            scores += self.embedder.embed(texts) @ self.weights[known:]
+        return scores
+
+    def save(self, folder: Path) -> None:
+        arrays = {**vars(self.terms), "weights": self.weights, "bias": self.bias}
+        save_file({name: np.ascontiguousarray(a) for name, a in arrays.items()}, folder / WEIGHTS)
+
+    @classmethod
+    def load(cls, folder: Path, embedder: str | None) -> "LinearScorer":
+        try:
+            arrays = load_file(folder / WEIGHTS)
+        except (OSError, SafetensorError) as error:
+            raise InputError(
+                f"Cannot read {folder / WEIGHTS} ({error}). Restore it, or train the model again."
+            ) from None
+        terms = Terms(arrays["ids"], arrays["idf"])
+        embedding = local_embedder(embedder) if embedder else None
+        return cls(terms, arrays["weights"], arrays["bias"], embedding)

@@ -1,0 +1,111 @@
+"""A saved classifier as a voter: what `train` wrote, or any Hugging Face classifier."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from poliprompt.classifiers.base import Predictions
+from poliprompt.classifiers.classes import ClassMap
+from poliprompt.classifiers.decision import ALL_LANGUAGES, Decision, Thresholds
+from poliprompt.classifiers.hub import locate
+from poliprompt.classifiers.link import Scorer
+from poliprompt.classifiers.saved import SavedModel
+from poliprompt.errors import InputError, some, suggest
+from poliprompt.hashing import digest
+from poliprompt.progress import note
+from poliprompt.task import Task
+
+
+class TrainedClassifier:
+    """`location` is a folder, relative to `folder`, or a name on the Hugging Face hub.
+
+    `labels` translates the model's classes to the task's labels. `threshold` replaces the saved
+    thresholds with one number, or a number per class. `exact` keeps an encoder at full precision.
+    """
+
+    def __init__(
+        self,
+        task: Task,
+        location: str,
+        labels: Mapping[str, str] | None = None,
+        threshold: float | Mapping[str, float] | None = None,
+        folder: Path = Path(),
+        exact: bool = False,
+    ) -> None:
+        self.task, self.exact = task, exact
+        self.name = f"trained/{location}"
+        self.model = model = SavedModel.open(locate(str(location), folder))
+        if model.link.multi and not task.multi:
+            raise InputError(f"{self.name} gives several labels a text. Set `type: multi`.")
+        self.classes = ClassMap(task, model.classes, labels, self.name)
+        self.decision = Decision(model.classes, model.link, model.thresholds)
+        if threshold is not None:
+            self.decision = replace(self.decision, thresholds=self._thresholds(threshold))
+        self._overridden = threshold is not None
+        self._named: set[str] = set()
+
+    @property
+    def fingerprint(self) -> str:
+        settings = (self.classes.labels, self.decision.thresholds, self._overridden, self.exact)
+        return digest(self.model.fingerprint, self.task.labels, settings)
+
+    @cached_property
+    def seen(self) -> frozenset[str]:
+        return self.model.seen()
+
+    def predict(self, texts: Sequence[str], languages: Sequence[str] | None = None) -> Predictions:
+        if len(texts) == 0:
+            return Predictions([])
+        link, classes = self.model.link, self.classes
+        scores, shortened = self._scorer.scores(list(texts))
+        by_class = link.probabilities(scores)
+        probabilities = classes.probabilities(by_class, exclusive=not link.multi)
+        labels: list[str]
+        if classes.merges and not (self.task.multi or self._overridden):
+            # Two classes that share a label can outweigh the likeliest class.
+            labels = [self.task.labels[at] for at in probabilities.argmax(axis=1)]
+        else:
+            self._name_new_languages(languages)
+            labels = [classes.label(row) for row in self.decision.choose(by_class, languages)]
+        return Predictions(labels, probabilities, shortened)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_scorer"}
+
+    @cached_property
+    def _scorer(self) -> Scorer:
+        return self.model.scorer(self.exact)
+
+    def _thresholds(self, given: float | Mapping[str, float]) -> Thresholds:
+        classes = self.model.classes
+        if not isinstance(given, Mapping):
+            if not (self.model.link.multi or self.model.positive):
+                raise InputError(
+                    f"{self.name} has the classes {some(classes)}. Say which one the threshold is "
+                    f"for, as in `threshold: {{{classes[-1]}: {given}}}`."
+                )
+            given = dict.fromkeys([self.model.positive] if self.model.positive else classes, given)
+        bars = {}
+        for name, bar in given.items():
+            if str(name) not in classes:
+                raise InputError(
+                    f"{self.name} has no class {name!r}. {suggest(str(name), classes)}"
+                )
+            if not isinstance(bar, int | float) or not 0 < bar < 1:
+                raise InputError(f"A threshold is a number between 0 and 1, not {bar!r}.")
+            bars[str(name)] = float(bar)
+        # A multi-label model's other classes keep the thresholds that they were given.
+        kept = self.model.thresholds if self.model.link.multi else {}
+        return {ALL_LANGUAGES: bars} | {language: {**own, **bars} for language, own in kept.items()}
+
+    def _name_new_languages(self, languages: Sequence[str] | None) -> None:
+        known = self.decision.thresholds
+        if languages is None or len(known) < 2:
+            return
+        if new := set(languages) - {"", *known, *self._named}:
+            note(
+                f"{self.name} has no thresholds for {some(sorted(new))}, and uses its common ones."
+            )
+            self._named |= new
