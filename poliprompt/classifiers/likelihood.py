@@ -13,6 +13,7 @@ from poliprompt.classifiers.decision import Decision
 from poliprompt.classifiers.link import Link, Scorer
 from poliprompt.errors import InputError
 from poliprompt.hashing import digest
+from poliprompt.prompts import Prompts
 from poliprompt.task import Task
 
 CONTENT_FREE = ("N/A", "...", "[text]")
@@ -22,9 +23,7 @@ MAX_SAMPLE = 100
 
 def instruction_for(task: Task) -> str:
     """The prompt, with TEXT_GOES_HERE in the text's place."""
-    from poliprompt.prompts import render
-
-    return render("instruct", task=task)
+    return Prompts().render("instruct", task=task)
 
 
 class LikelihoodClassifier:
