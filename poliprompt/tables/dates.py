@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from poliprompt.errors import InputError
 from poliprompt.tables.cells import distinct_values
 
-# English, German, French, Spanish, Italian, Dutch and Portuguese. Any start of three letters counts.
+# English, German, French, Spanish, Italian, Dutch and Portuguese. Three letters are enough.
 _MONTHS = [
     "january januar janner janvier enero gennaio januari janeiro",
     "february februar fevrier febrero febbraio februari fevereiro",
@@ -106,7 +106,9 @@ def _parse(text: str, day_first: bool, serials: bool) -> datetime:
         return datetime(1970, 1, 1) + timedelta(seconds=count if count < 1e10 else count / 1000)
     if found := (
         re.fullmatch(r"([12]\d{3})(\d\d)?(\d\d)?(?:\.0)?", text)
-        or re.fullmatch(r"(\d{4}) ?[-./ mM年년] ?(\d\d?)(?:[-./ 月월] ?(\d\d?)?[.日일]?)?", text)
+        or re.fullmatch(
+            r"(\d{4})(?!\.\d$) ?[-./ mM年년] ?(\d\d?)(?:[-./ 月월] ?(\d\d?)?[.日일]?)?", text
+        )
     ):
         return datetime(*(int(part or 1) for part in found.groups()))  # type: ignore[arg-type]
     if found := re.fullmatch(r"(\d{4})[- ]?[qQ]([1-4])", text):

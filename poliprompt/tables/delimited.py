@@ -22,11 +22,7 @@ Dialect = dict[str, Any]
 def read_delimited(request: Request) -> Iterator[pa.Table]:
     csv.field_size_limit(max(MAX_CELL, csv.field_size_limit()))
     with open_text(request.path, request.encoding) as file:
-        head = [
-            file.readline().lstrip("\ufeff"),
-            *islice(file, SAMPLE_ROWS),
-            *file.readlines(BLOCK),
-        ]
+        head = [file.readline().lstrip("\ufeff"), *file.readlines(BLOCK), *islice(file, 3)]
         if re.match(r'"?sep=', head[0]):  # a hint for Excel
             head[0] = "\n"
         dialect = _dialect(head, request.path)
@@ -72,18 +68,18 @@ def _sample(head: list[str], dialect: Dialect) -> list[list[str]]:
 
 
 def _dialect(head: list[str], path: str) -> Dialect:
-    """The delimiter that gives most rows as many cells as the header. No delimiter comes last."""
+    """The delimiter that gives most rows as many cells as the header. Failing that, one column."""
 
-    def fit(delimiter: str) -> tuple[float, int, int]:
+    def fit(delimiter: str) -> tuple[float, ...]:
         rows = [row for row in _sample(head, {"delimiter": delimiter}) if not is_blank(row)]
-        if not rows:
-            return 0, 0, 0
+        if not rows or delimiter == ONE_COLUMN:
+            return ()
         position = header_position(rows, path)
         width = len(rows[position])
         share = sum(len(row) == width for row in rows[position:]) / len(rows[position:])
         if width == 1 or (position and (share < 0.8 or not rows[position + 1 :])):
-            return 0, 0, 0
-        return share, delimiter == "\t", width
+            return ()
+        return share, -position, delimiter == "\t", width
 
     delimiter = max([ONE_COLUMN, ",", ";", "\t", "|"], key=fit)
     dialect: Dialect = {"delimiter": delimiter}

@@ -24,7 +24,8 @@ def write_labelled(target: Target) -> Iterator[Write]:
     table = pa.concat_tables(chunks, promote_options="permissive")
     stata = suffixes(target.path)[0] == ".dta"
     names = _legal_names(table.column_names, stata)
-    columns, labels = {}, {}
+    columns: dict[str, pd.Series] = {}
+    labels: dict[str, dict[float, str]] = {}
     for name, original in names.items():
         codes = _codes(target.value_labels.get(original), table[original])
         if codes and (stata or all(len(label.encode()) <= SPSS_LABEL for label in codes)):
@@ -33,7 +34,7 @@ def write_labelled(target: Target) -> Iterator[Write]:
         else:
             columns[name] = _column(table[original], original, target, stata)
     frame = pd.DataFrame(columns)
-    titles = {name: original[:80] for name, original in names.items() if name != original}
+    titles: dict[str, str | None] = {name: own[:80] for name, own in names.items() if name != own}
     if stata:
         long = [name for name in frame.select_dtypes("str") if frame[name].str.len().max() > 100]
         frame.to_stata(

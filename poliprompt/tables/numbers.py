@@ -17,7 +17,7 @@ def to_numbers(series: pd.Series, column: str) -> pd.Series:
         return series.astype(float)
     positions, typed = distinct_values(series)
     texts = typed.str.replace("−", "-").str.replace(r"[ '’]([0-9]{3})\b", r"\1", regex=True)
-    texts = texts.mask(texts == "")
+    texts = texts.str.lower().replace({"true": "1", "false": "0"}).mask(texts == "")
     point = texts.isna() | texts.str.fullmatch(_POINT)
     commas = texts.str.contains(",", regex=False)
     comma = texts.isna() | texts.str.fullmatch(_COMMA)

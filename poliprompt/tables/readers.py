@@ -17,6 +17,7 @@ from poliprompt.tables.layout import SAMPLE_ROWS, Request, find_column, header_p
 from poliprompt.tables.storage import check_unpacked, open_file, size_of, suffixes
 
 BATCH_ROWS = 200
+LABELLED_ROWS = 100_000  # many, because each step starts again at the top of a Stata or SPSS file
 
 
 def _tables(chosen: dict[str, int], rows: Iterable[Sequence[Any]]) -> Iterator[pa.Table]:
@@ -103,15 +104,11 @@ def read_workbook(request: Request) -> Iterator[pa.Table]:
             check_unpacked(request.path, size_of(file), unpacked)
         file.seek(0)
         try:
-            cells = _sheet(CalamineWorkbook.from_filelike(file), request).iter_rows()
+            sheet = _sheet(CalamineWorkbook.from_filelike(file), request)
         except CalamineError as error:
             raise ValueError(error) from None
-    rows = ([cell_text(cell) for cell in row] for row in cells)
-    sample = list(islice(rows, SAMPLE_ROWS))
-    position = header_position(sample, request.path)
-    header, body = sample[position], chain(sample[position + 1 :], rows)
-    if len(header) > 1:
-        body = chain(row for row in body if not is_blank(row))
+    header, rows = _header(sheet, request.path)
+    body = (row for row in rows if len(header) == 1 or not is_blank(row))
     yield from _tables(request.choose(header), body)
 
 
@@ -127,10 +124,24 @@ def _sheet(book: Any, request: Request) -> Any:
     shown = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
     sheets = [book.get_sheet_by_name(name, load_merged_cells=False) for name in shown or names]
     used = [sheet for sheet in sheets if sheet.height] or sheets[:1]
-    if used[1:]:
+    if not used[1:]:
+        return used[0]
+    # Beside notes or a codebook, the data is the one sheet with a text column, or the one table.
+    with_text = [sheet for sheet in used if find_column("text", _header(sheet, request.path)[0])]
+    longest = max(sheet.height for sheet in used)
+    likely = with_text or [sheet for sheet in used if sheet.width > 1 or sheet.height == longest]
+    if likely[1:]:
         listed = some((sheet.name for sheet in used), 30)
         raise InputError(f"{request.path} has data in the sheets {listed}. Set `sheet` to one.")
-    return used[0]
+    return likely[0]
+
+
+def _header(sheet: Any, path: str) -> tuple[list[str], Iterator[list[str]]]:
+    """A sheet's header, and the rows below it."""
+    rows = ([cell_text(cell) for cell in row] for row in sheet.iter_rows())
+    sample = list(islice(rows, SAMPLE_ROWS))
+    position = header_position(sample, path)
+    return sample[position], chain(sample[position + 1 :], rows)
 
 
 def read_labelled(request: Request) -> Iterator[pa.Table]:
@@ -138,7 +149,8 @@ def read_labelled(request: Request) -> Iterator[pa.Table]:
     import pyreadstat
 
     def read(**options: Any) -> Any:
-        reader = pyreadstat.read_dta if suffixes(request.path)[0] == ".dta" else pyreadstat.read_sav
+        stata = suffixes(request.path)[0] == ".dta"
+        reader: Any = pyreadstat.read_dta if stata else pyreadstat.read_sav
         try:
             with open_file(request.path) as file:
                 return reader(file, encoding=request.encoding, output_format="dict", **options)
@@ -155,7 +167,7 @@ def read_labelled(request: Request) -> Iterator[pa.Table]:
     chosen = request.choose(about.column_names)
     yield from _tables(chosen, [])
     sources = {name: about.column_names[n] for name, n in chosen.items()}
-    step = 100_000  # large, because each step starts again at the top of the file
+    step = LABELLED_ROWS
     for offset in count(0, step):
         values = read(usecols=list(set(sources.values())), row_offset=offset, row_limit=step)[0]
         table = pa.table({name: texts(source, values[source]) for name, source in sources.items()})

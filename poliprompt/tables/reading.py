@@ -15,9 +15,9 @@ from poliprompt.errors import InputError, some
 from poliprompt.tables import readers
 from poliprompt.tables.delimited import read_delimited
 from poliprompt.tables.layout import Request, find_column
-from poliprompt.tables.storage import MAX_CELL, shards, suffixes
+from poliprompt.tables.storage import MAX_CELL, refuse_bomb, shards, suffixes
 
-CHUNK_CHARACTERS = 20_000_000
+CHUNK_BYTES = 20_000_000
 READERS = {
     **dict.fromkeys([".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"], readers.read_workbook),
     **dict.fromkeys([".jsonl", ".ndjson", ".json"], readers.read_json_lines),
@@ -103,6 +103,8 @@ def _read(request: Request) -> Iterator[pa.Table]:
     if compression and reader not in (read_delimited, readers.read_json_lines):
         raise InputError(f"{path} is compressed. Unpack it first.")
     try:
+        if compression:
+            refuse_bomb(path)
         rows_before = 0
         for table in reader(request):
             for name in table.column_names:
@@ -132,12 +134,11 @@ def _regrouped(tables: Iterable[pa.Table], rows: int) -> Iterator[pa.Table]:
     held: list[pa.Table] = []
     count = size = 0
     for table in tables:
-        if not held and not size:
-            held.append(table.slice(0, 0))
-        sizes = sum(pc.utf8_length(column).to_numpy() for column in table.columns)
+        held = held or [table.slice(0, 0)]
+        sizes = np.sum([pc.binary_length(column).to_numpy() for column in table.columns], axis=0)
         while len(table):
             totals = size + np.cumsum(sizes[: rows - count])
-            fits = max(int(np.searchsorted(totals, CHUNK_CHARACTERS, "right")), 0 if count else 1)
+            fits = max(int(np.searchsorted(totals, CHUNK_BYTES, "right")), 0 if count else 1)
             if fits:
                 held.append(table.slice(0, fits))
                 count, size = count + fits, totals[fits - 1]

@@ -118,6 +118,16 @@ def open_unpacked(path: str) -> Iterator[io.BufferedReader]:
         yield io.BufferedReader(_Limited(file, path, size), BLOCK)
 
 
+def refuse_bomb(path: str) -> None:
+    """Unpack a small compressed file once, so that a limit stops it before any row is parsed."""
+    with open_file(path) as file:
+        if size_of(file) > 10_000_000:
+            return
+    with open_unpacked(path) as unpacked:
+        while unpacked.read(BLOCK):
+            pass
+
+
 class _Limited(io.RawIOBase):
     def __init__(self, file: IO[bytes], path: str, size: int) -> None:
         self.file, self.path, self.size = file, path, size

@@ -10,7 +10,15 @@ import pyreadstat
 import pytest
 
 from poliprompt.errors import InputError
-from poliprompt.tables import column_names, read_chunks, read_table, reading, storage, write_table
+from poliprompt.tables import (
+    column_names,
+    read_chunks,
+    read_table,
+    readers,
+    reading,
+    storage,
+    write_table,
+)
 
 CLEAN = 'id,text,tone\n007,"Grüße, aus ""Köln""",NA\n1234567890123456789,"Schön;\nwäre es",null\n'
 SEMICOLONS = CLEAN.replace(",", ";").replace("e; a", "e, a")
@@ -153,12 +161,29 @@ def test_workbook(tmp_path):
 
 
 def test_several_sheets(tmp_path):
-    path = workbook(tmp_path / "t.xlsx", notes=[["Read me"]], ads=[["text"], ["a"], [], ["c"]])
+    path = workbook(tmp_path / "t.xlsx", notes=[["text"]], ads=[["text"], ["a"], [], ["c"]])
     assert read_table(path, sheet="Ads").text.tolist() == ["a", "", "c"]
     with pytest.raises(InputError, match=r"'notes', 'ads'.*`sheet`"):
         read_table(path)
     with pytest.raises(InputError, match="Did you mean 'ads'"):
         read_table(path, sheet="adds")
+
+
+def test_sheets_of_notes_are_passed_over(tmp_path):
+    codebook = [["name", "meaning"], ["a", "b"], ["c", "d"]]
+    path = workbook(tmp_path / "t.xlsx", codebook=codebook, ads=[["Text"], ["a"]])
+    assert column_names(path) == ["Text"]
+    path = workbook(tmp_path / "t.xlsx", notes=[["Read me"]], ads=[["Nr", "Inhalt"], [1, "a"]])
+    assert column_names(path) == ["Nr", "Inhalt"]
+
+
+@pytest.mark.parametrize("suffix", ["dta", "sav"])
+@pytest.mark.parametrize("rows", [4, 5])
+def test_stata_and_spss_in_steps(tmp_path, monkeypatch, suffix, rows):
+    monkeypatch.setattr(readers, "LABELLED_ROWS", 2)
+    frame = pd.DataFrame({"text": [str(n) * 300 for n in range(rows)]})
+    write_table(frame, tmp_path / f"t.{suffix}")
+    pd.testing.assert_frame_equal(read_table(tmp_path / f"t.{suffix}"), frame)
 
 
 def test_stata_and_spss(tmp_path):
@@ -223,8 +248,8 @@ def test_shards(tmp_path, saved):
 
 
 @pytest.mark.parametrize("suffix", ["csv", "jsonl", "parquet", "dta"])
-def test_chunks_are_bounded_in_rows_and_characters(tmp_path, monkeypatch, suffix):
-    monkeypatch.setattr(reading, "CHUNK_CHARACTERS", 1000)
+def test_chunks_are_bounded_in_rows_and_bytes(tmp_path, monkeypatch, suffix):
+    monkeypatch.setattr(reading, "CHUNK_BYTES", 1000)
     texts = ["a"] * 700 + ["b" * 450] * 3 + ["c" * 5000, "d"]
     write_table(pd.DataFrame({"text": texts}), tmp_path / f"t.{suffix}")
     chunks = list(read_chunks(tmp_path / f"t.{suffix}", rows=300))

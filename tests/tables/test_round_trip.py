@@ -32,7 +32,13 @@ def folder(tmp_path_factory):
 
 @pytest.mark.parametrize("suffix", FORMATS)
 @given(rows=st.lists(st.tuples(TEXTS.filter(str.strip), TEXTS), min_size=1, max_size=8))
-@example(rows=[("1234567890123456789", "é" * 5000), *((text, text) for text in FORMULAS)])
+@example(
+    rows=[
+        ("1234567890123456789", "é" * 5000),
+        ("<r>\r\n</r>", "-a"),
+        *((text, text) for text in FORMULAS),
+    ]
+)
 def test_any_id_and_text_come_back(folder, suffix, rows):
     rows = [("007", "None"), *(row for row in rows if all(holds(suffix, cell) for cell in row))]
     frame = pd.DataFrame(rows, columns=["id", "text"], dtype="str")

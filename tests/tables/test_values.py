@@ -25,6 +25,10 @@ def test_numbers(typed):
     pd.testing.assert_series_equal(to_numbers(pd.Series(typed, list("abc")), "x"), expected)
 
 
+def test_truth_values_are_numbers():
+    assert to_numbers(pd.Series(["TRUE", "False", "1"]), "x").tolist() == [1, 0, 1]
+
+
 @given(st.lists(st.floats(allow_nan=False, allow_infinity=False)))
 def test_any_float_is_read_exactly(numbers):
     assert to_numbers(pd.Series(map(repr, numbers), dtype="str"), "x").tolist() == numbers
@@ -80,7 +84,15 @@ def test_day_or_month_first():
 
 @pytest.mark.parametrize(
     "typed",
-    [["13/02/2024", "02/13/2024"], ["2024-02-30"], ["soon"], ["31 March"], ["7"], ["10:30"]],
+    [
+        ["13/02/2024", "02/13/2024"],
+        ["2024-02-30"],
+        ["soon"],
+        ["31 March"],
+        ["7"],
+        ["2024.5"],
+        ["10:30"],
+    ],
 )
 def test_bad_dates(typed):
     with pytest.raises(InputError, match=typed[0]):
