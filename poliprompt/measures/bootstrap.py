@@ -54,7 +54,11 @@ def middle_95(draws: Floats) -> Floats:
 def sum_by(counts: Floats, keys: Ints, size: int) -> Floats:
     """For each row of `counts`, the sums of the columns that share a key."""
     places = (np.arange(len(counts))[:, None] * size + keys).ravel()
-    return np.bincount(places, counts.ravel(), len(counts) * size).reshape(-1, size).astype(float)
+    return (
+        np.bincount(places, counts.ravel(), len(counts) * size)
+        .reshape(len(counts), size)
+        .astype(float)
+    )
 
 
 def ratio(top: Floats, bottom: Floats) -> Floats:

@@ -1,6 +1,6 @@
 """Columns as people pass them, turned into aligned arrays."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -94,10 +94,22 @@ def holds(columns: Sequence[pd.Series], label: object) -> list[Floats]:
         for other in labels
     ]
     found = [np.array([*hit, np.nan])[codes] for codes in coded]
-    if not any((values == 1).any() for values in found) and _spelling(name) not in TRUTH:
-        others = [other for other in labels if other != name]
+    others = [other for other in labels if other != name]
+    declared = any(label in getattr(values.dtype, "categories", ()) for values in columns)
+    # A label that no row has is a slip, unless it is the other of two, or a declared category.
+    if len(others) > 1 and not declared and not any((values == 1).any() for values in found):
         raise InputError(f"No row has the label {str(label)!r}. {suggest(str(label), others)}")
     return found
+
+
+def on_scale(columns: Sequence[pd.Series], scale: Mapping[Any, float]) -> list[Floats]:
+    """The number that `scale` gives each row's label, and NaN where the label is missing."""
+    coded, _ = encode(columns, Task("Where on the scale?", list(scale)))
+    return [np.array([*scale.values(), np.nan], dtype=float)[codes] for codes in coded]
+
+
+def listed(names: str | Sequence[str]) -> list[str]:
+    return [names] if isinstance(names, str) else list(names)
 
 
 def positive_numbers(values: Any, index: pd.Index, needed: Flags, what: str) -> Floats:

@@ -2,11 +2,11 @@
 
 import html
 import math
-from typing import Any
+from typing import Any, TypeAlias
 
 import pandas as pd
 
-Part = str | pd.DataFrame
+Part: TypeAlias = str | pd.DataFrame
 _MOST_ROWS = 60
 
 

@@ -104,7 +104,8 @@ def score(
 
 def resample(rows: int, count: int = 1000, seed: int = 0) -> Floats:
     """How often each of `rows` rows is drawn, in each of `count` bootstrap resamples."""
-    return np.random.default_rng(seed).multinomial(rows, np.full(rows, 1 / rows), count) * 1.0
+    chances = np.full(rows, 1 / rows)
+    return np.random.default_rng(seed).multinomial(rows, chances, count).astype(float)
 
 
 def score_resamples(

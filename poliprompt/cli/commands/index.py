@@ -1,0 +1,106 @@
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from poliprompt.cli.commands.agreement import comma_list
+from poliprompt.cli.output import existing_file, json_option, show
+from poliprompt.errors import InputError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+new_file = click.Path(dir_okay=False, path_type=Path)
+
+
+@click.command()
+@click.argument("file", type=existing_file)
+@click.option("--date", default="date", show_default=True, metavar="COLUMN", help="The dates.")
+@click.option("--outlet", metavar="COLUMN", help="The outlets. Without it, all rows are one.")
+@click.option(
+    "--value",
+    multiple=True,
+    default=["label"],
+    show_default=True,
+    metavar="COLUMN",
+    help="0/1, yes/no, probabilities or labels. Repeat it for indices side by side.",
+)
+@click.option("--out", type=new_file, help="Write the table here.")
+@click.option(
+    "--period",
+    type=click.Choice(["day", "week", "month", "quarter", "year"]),
+    default="month",
+    show_default=True,
+)
+@click.option("--positive", metavar="LABEL", help="The label to count.")
+@click.option(
+    "--threshold",
+    "thresholds",
+    type=float,
+    multiple=True,
+    help="Add an index that counts probabilities of at least this. Repeatable.",
+)
+@click.option("--category", metavar="COLUMN", help="Add an index for each category.")
+@click.option("--country", metavar="COLUMN", help="Set each country to 100, then average them.")
+@click.option("--weights", type=existing_file, help="Two columns: a country and its weight.")
+@click.option("--totals", type=existing_file, help="Date, outlet and `total`, if FILE is filtered.")
+@click.option("--tone", is_flag=True, help="The mean of a score, instead of a share.")
+@click.option("--labels", callback=comma_list, metavar="A,B,C", help="Tones, from low to high.")
+@click.option("--base", nargs=2, metavar="FIRST LAST", help="The base period.  [default: all]")
+@click.option("--reference", type=existing_file, help="Two columns: dates, a series to compare.")
+@click.option("--plot", type=new_file, help="Draw the index to this .png, .svg or .pdf file.")
+@click.option("--day-first/--month-first", default=None, help="How to read 03/04/2020.")
+@json_option
+def index(
+    file: Path,
+    out: Path | None,
+    plot: Path | None,
+    labels: list[str],
+    as_json: bool,
+    **options: Any,
+) -> None:
+    """Build an index over time from labelled articles.
+
+    Each outlet's share per period is divided by its standard deviation; the outlets are averaged,
+    and the result is set to a mean of 100.
+    """
+    from poliprompt.measures import indices
+
+    inputs = [file, *filter(None, (options[name] for name in ("weights", "totals", "reference")))]
+    for target in filter(None, (out, plot)):
+        if target.exists() and any(map(target.samefile, inputs)):
+            raise InputError(f"{target} is an input, and would be overwritten. Name another file.")
+    keys = [name for name in (options[key] for key in ("date", "outlet", "country")) if name]
+    articles = _articles(file, [*keys, *options["value"], *filter(None, [options["category"]])])
+    if options["totals"]:
+        options["totals"] = _articles(options["totals"], [*keys, "total"])
+    for name in filter(options.get, ("weights", "reference")):
+        options[name] = _series(options[name])
+    options["tone"] = labels or options["tone"]
+    result = indices.index(articles, **options)
+    if plot:
+        result.plot(plot)
+    if out:
+        result.write(out)
+    show(result, as_json)
+
+
+def _articles(file: Path, columns: list[str]) -> "pd.DataFrame":
+    """Only the columns that are needed, and `source`, which shows an unfinished run."""
+    from poliprompt.tables import column_names, read_table
+
+    source = ["source"] if "source" in column_names(file) else []
+    return read_table(file, list(dict.fromkeys(columns + source)))
+
+
+def _series(file: Path) -> "pd.Series":
+    import pandas as pd
+
+    from poliprompt.measures.numbers import numbers
+    from poliprompt.tables import read_table
+
+    table = read_table(file)
+    if table.shape[1] != 2:
+        raise InputError(f"{file} needs two columns, a key and a number; it has {table.shape[1]}.")
+    key, value = table.columns
+    return pd.Series(numbers(table[value]), table[key], name=value)

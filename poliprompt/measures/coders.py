@@ -1,0 +1,212 @@
+"""How well coders agree with each other, and a model with them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, get_args
+
+import numpy as np
+import pandas as pd
+from scipy.sparse.csgraph import connected_components
+
+from poliprompt.errors import InputError, some, suggest
+from poliprompt.measures.bootstrap import bootstrap
+from poliprompt.measures.columns import Floats, Ints
+from poliprompt.measures.display import Part, Shown, with_interval
+from poliprompt.measures.numbers import BLANKS
+from poliprompt.measures.ratings import Codes, from_long, from_wide, read_values
+from poliprompt.measures.reliability import Level, Ratings, mean_kappa
+from poliprompt.task import MAX_LABELS, Task
+
+_TITLES = {
+    "krippendorff_alpha": "Krippendorff's alpha",
+    "fleiss_kappa": "Fleiss' kappa",
+    "cohen_kappa": "Cohen's kappa (mean over pairs)",
+    "observed_agreement": "Share of pairs that agree",
+    "model_kappa": "Model and each coder: Cohen's kappa",
+    "model_gap": "The same, less the coders' own",
+    "model_combined_kappa": "Model and combined label: Cohen's kappa",
+}
+
+
+@dataclass(frozen=True, repr=False)
+class Agreement(Shown):
+    """Agreement on the `n` texts that were coded twice or more. What is undefined is None."""
+
+    level: Level
+    n: int
+    coded_once: int
+    coders: list[str]
+    values: list[str]
+    intervals: dict[str, tuple[float, float]]
+    pairs: pd.DataFrame
+    labels: pd.DataFrame  # by id: the people's combined `label`, their number, whether they `tied`
+    krippendorff_alpha: float | None = None
+    fleiss_kappa: float | None = None
+    cohen_kappa: float | None = None
+    observed_agreement: float | None = None
+    model: str | None = None
+    model_kappa: float | None = None
+    model_gap: float | None = None
+    model_combined_kappa: float | None = None
+
+    def to_dict(self) -> dict[str, Any]:
+        fields = {name: value for name, value in vars(self).items() if name != "labels"}
+        return fields | {"pairs": self.pairs.to_dict("records")}
+
+    def parts(self) -> list[Part]:
+        lines = {
+            title: with_interval(getattr(self, name), *self.intervals[name])
+            for name, title in _TITLES.items()
+            if name in self.intervals
+        }
+        parts: list[Part] = [
+            f"{self.n:,} texts coded twice or more ({self.coded_once:,} only once) by "
+            f"{some(self.coders, 8)}, with the values {some(self.values, 8)}.",
+            pd.DataFrame({"[95% interval]": lines}) if lines else "",
+            f"Alpha is at the {self.level} level; the kappas count exact matches only.",
+        ]
+        if self.krippendorff_alpha is None and len(self.coders) > 1:
+            parts[1:] = ["The coders all gave one and the same code, so agreement is undefined."]
+        if blanks := set(BLANKS) & set(self.values):
+            parts.append(f"{some(blanks)} counts as a label. If it means missing, use --labels.")
+        return parts + ([self.pairs.set_index(["a", "b"])] if len(self.pairs) > 1 else [])
+
+
+def agreement(
+    table: pd.DataFrame,
+    level: Level = "nominal",
+    *,
+    labels: Sequence[object] = (),
+    coders: Sequence[str] = (),
+    model: str | None = None,
+    id: str = "id",
+    coder: str | None = None,
+    value: str | None = None,
+    seed: int = 0,
+) -> Agreement:
+    """Agreement in a table with a column for each coder; empty cells are missing.
+
+    For a table with a row for each rating, name its `coder` and `value` columns. `labels` gives
+    the order of a scale of words. `model` names the coder that is a model: it is left out of the
+    people's agreement, and compared with them.
+    """
+    if level not in get_args(Level):
+        raise InputError(f"Unknown level {level!r}. {suggest(level, get_args(Level))}")
+    if (coder is None) != (value is None):
+        raise InputError("A table with a row for each rating needs both --coder and --value.")
+    chosen = list(dict.fromkeys([*coders, *filter(None, [model])])) if coders else []
+    if coder and value:
+        found = from_long(table, id, coder, value, chosen)
+    else:
+        found = from_wide(table, id, chosen or _coder_columns(table, id))
+    codes = read_values(*found, level, list(labels))
+    if model is not None and model not in codes.coders:
+        raise InputError(f"There is no coder {model!r}. {suggest(model, codes.coders)}")
+    if level == "nominal" and not (coders or coder):
+        _check_one_variable(codes)
+    return _measure(codes, level, model, seed)
+
+
+def _coder_columns(table: pd.DataFrame, id: str) -> list[str]:
+    names = [name for name in table.columns if name not in (id, "text")]
+    if len(names) < 2:
+        raise InputError(f"Agreement needs a column for each of two coders. Found: {some(names)}.")
+    return names
+
+
+def _check_one_variable(codes: Codes) -> None:
+    """Columns of row numbers, notes or a second variable would pass for coders who never agree."""
+    used = codes.ratings[["coder", "value"]].drop_duplicates()
+    links = used.merge(used, on="value")
+    linked = pd.crosstab(links["coder_x"], links["coder_y"])
+    kinds = used["coder"].value_counts().sort_index()
+    if len(kinds) < 2:
+        return
+    odd = (kinds > 10) & (kinds > 3 * kinds.drop(kinds.idxmax()).max())
+    count, group = connected_components(linked.to_numpy())
+    if not odd.any() and count > 1 and kinds.max() > 1:
+        odd = group != np.bincount(group).argmax()
+    if odd.any():
+        raise InputError(
+            f"The values of {some(codes.coders[at] for at in kinds.index[odd])} are unlike the "
+            "other columns'. Name the coders of one variable with --coders, and the ids with --id."
+        )
+
+
+def _measure(codes: Codes, level: Level, model: str | None, seed: int) -> Agreement:
+    machine = codes.coders.index(model) if model else -1
+    cell, ratings = _patterns(codes)
+    cells = int(cell.max(initial=-1)) + 1
+    people = ratings[ratings["coder"] != machine]
+    numbers = np.arange(len(codes.labels), dtype=float) if codes.numbers is None else codes.numbers
+    everyone = Ratings(ratings, cells, numbers, level)
+    humans = Ratings(people, cells, numbers, level) if model else everyone
+    sizes = np.bincount(ratings["unit"], minlength=cells)[cell]
+    if not everyone.work:
+        raise InputError("No text has two codes, so there is no agreement to measure.")
+    combined = _combine(people, cells, codes, level)
+    place = combined["label"].map({label: at for at, label in enumerate(codes.labels)}).dropna()
+    panel = pd.DataFrame({"unit": place.index, "coder": -1, "value": place.to_numpy(int)})
+    versus = Ratings(pd.concat([panel, ratings.query("coder == @machine")]), cells, numbers, level)
+    with_model = np.any(np.equal(everyone.pairs, machine), axis=0)
+
+    def statistics(counts: Floats) -> dict[str, Floats]:
+        found = {"krippendorff_alpha": humans.alpha(counts)}
+        found["observed_agreement"], found["fleiss_kappa"] = humans.fleiss(counts)
+        shared, kappa = everyone.cohen(counts)
+        found["cohen_kappa"] = mean_kappa(shared * ~with_model, kappa)
+        if model:
+            found["model_kappa"] = mean_kappa(shared * with_model, kappa)
+            found["model_gap"] = found["model_kappa"] - found["cohen_kappa"]
+            if level in ("nominal", "ordinal"):
+                found["model_combined_kappa"] = mean_kappa(*versus.cohen(counts))
+        return found
+
+    cost = 1 + len(everyone.margin_pair) // cells
+    found, ends = bootstrap(statistics, cell, np.ones(len(cell)), seed, cost)
+    defined: dict[str, Any] = {name: float(at) for name, at in found.items() if not np.isnan(at)}
+    shared, kappa = everyone.cohen(np.bincount(cell)[None].astype(float))
+    a, b = (np.array(codes.coders)[side] for side in everyone.pairs)
+    result = Agreement(
+        level=level,
+        n=int((sizes > 1).sum()),
+        coded_once=int((sizes == 1).sum()),
+        coders=[name for name in codes.coders if name != model],
+        values=codes.labels,
+        intervals={name: (float(ends[name][0]), float(ends[name][1])) for name in defined},
+        pairs=pd.DataFrame({"a": a, "b": b, "n": shared[0].astype(int), "cohen_kappa": kappa[0]}),
+        labels=combined.iloc[cell].set_axis(codes.ids),
+        model=model,
+    )
+    return replace(result, **defined)
+
+
+def _patterns(codes: Codes) -> tuple[Ints, pd.DataFrame]:
+    """Texts with the same ratings share a cell: each text's cell, and the cells' ratings."""
+    unit = codes.ratings["unit"].to_numpy()
+    marks = pd.util.hash_pandas_object(codes.ratings[["coder", "value"]], index=False).to_numpy()
+    pattern = np.zeros(len(codes.ids), dtype=np.uint64)
+    np.add.at(pattern, unit, pd.util.hash_array(marks))
+    _, example, cell = np.unique(pattern, return_index=True, return_inverse=True)
+    return cell, codes.ratings[example[cell[unit]] == unit].assign(unit=lambda r: cell[r["unit"]])
+
+
+def _combine(people: pd.DataFrame, cells: int, codes: Codes, level: Level) -> pd.DataFrame:
+    """The majority, the mean rounded to a step of the scale, or the mean of numbers."""
+    given: list[list[str]] = [[] for _ in range(cells)]
+    for unit, at in people[["unit", "value"]].to_numpy().tolist():
+        given[unit].append(codes.labels[at])
+    table = pd.DataFrame({"label": None, "coders": list(map(len, given)), "tied": False})
+    if level in ("interval", "ratio") and codes.numbers is not None:
+        numbers = pd.Series(codes.numbers[people["value"]], people["unit"])
+        return table.assign(label=numbers.groupby(level=0).mean())
+    if len(codes.labels) > MAX_LABELS:
+        raise InputError(
+            f"{len(codes.labels):,} different codes are too many for the {level} level. "
+            "Use the interval level, or name the coders' columns with --coders."
+        )
+    if len(codes.labels) < 2:
+        return table.assign(label=[next(iter(labels), None) for labels in given])
+    task = Task("Which?", codes.labels, "single" if level == "nominal" else "ordinal")
+    label, tied = zip(*map(task.combine, given), strict=True)
+    return table.assign(label=label, tied=tied)
