@@ -1,6 +1,5 @@
 """A writer for each format. Each is a context that yields a function to call with each chunk."""
 
-import html
 import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
@@ -106,8 +105,6 @@ def write_workbook(target: Target) -> Iterator[Write]:
         elif isinstance(value, int | float) and abs(value) < 1e15:  # Excel keeps 15 digits
             sheet.write_number(row, column, value)
         elif (text := cell_text(value)) or len(target.schema) == 1:
-            if text.startswith("<r>"):  # XlsxWriter takes such a text for XML, so make it XML
-                text = f'<r><t xml:space="preserve">{html.escape(text, quote=False)}</t></r>'
             if len(text) > EXCEL_CELL:
                 where = f"column {target.schema.names[column]!r}, row {row}"
                 raise target.cannot_hold(f"over {EXCEL_CELL:,} characters in a cell ({where})")
