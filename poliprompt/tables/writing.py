@@ -54,7 +54,7 @@ def table_writer(
         if set(table.column_names) != set(names):
             raise ValueError(f"A chunk has the columns {table.column_names}, not {names}.")
         for start in range(0, max(len(table), 1), BATCH_ROWS):
-            append(table.select(names).slice(start, BATCH_ROWS))
+            append(table.select(names)[start : start + BATCH_ROWS])
 
     with ExitStack() as stack:
         with _explained(path):

@@ -171,3 +171,15 @@ def test_urls(tmp_path, suffix):
     for name in "ba":
         write_table(pd.DataFrame({"text": [name]}), f"{tmp_path.as_uri()}/out/{name}.{suffix}")
     assert read_table(f"{tmp_path.as_uri()}/out/*.{suffix}").text.tolist() == ["a", "b"]
+
+
+@pytest.mark.parametrize("suffix", FORMATS)
+def test_a_writer_that_gets_no_chunk_still_replaces_the_file(tmp_path, suffix):
+    (tmp_path / f"t.{suffix}").write_bytes(b"old")
+    if suffix == "sav":
+        with pytest.raises(InputError, match="without columns"), table_writer(tmp_path / "t.sav"):
+            pass
+    else:
+        with table_writer(tmp_path / f"t.{suffix}"):
+            pass
+        assert (tmp_path / f"t.{suffix}").read_bytes() != b"old"
