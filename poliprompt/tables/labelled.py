@@ -23,7 +23,7 @@ def write_labelled(target: Target) -> Iterator[Write]:
     yield chunks.append
     table = pa.concat_tables(chunks, promote_options="permissive")
     stata = suffixes(target.path)[0] == ".dta"
-    if not stata and not table.num_columns:
+    if not table.num_columns:
         raise target.cannot_hold("a table without columns")
     names = _legal_names(table.column_names, stata)
     columns: dict[str, pd.Series] = {}

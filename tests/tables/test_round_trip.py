@@ -176,9 +176,9 @@ def test_urls(tmp_path, suffix):
 @pytest.mark.parametrize("suffix", FORMATS)
 def test_a_writer_that_gets_no_chunk_still_replaces_the_file(tmp_path, suffix):
     (tmp_path / f"t.{suffix}").write_bytes(b"old")
-    if suffix == "sav":
-        with pytest.raises(InputError, match="without columns"), table_writer(tmp_path / "t.sav"):
-            pass
+    if suffix in ("dta", "sav"):
+        with pytest.raises(InputError, match="without columns"):
+            write_table(pd.DataFrame(), tmp_path / f"t.{suffix}")
     else:
         with table_writer(tmp_path / f"t.{suffix}"):
             pass
