@@ -1,13 +1,19 @@
-"""Fitting the three classifiers."""
+"""Fitting the three classifiers, and cross-validating them on the coded texts."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
-from poliprompt.classifiers.local.models import KINDS, LocalModels, features
+from poliprompt.classifiers.local.decision import Floats, one_hot
+from poliprompt.classifiers.local.models import KINDS, VIEWS, LocalModels
 from poliprompt.embeddings import Embedder
-from poliprompt.errors import InputError
+from poliprompt.errors import InputError, some, suggest
+from poliprompt.hashing import text_key
+from poliprompt.progress import bar, note
 from poliprompt.task import Task
+
+MAX_UNCODED = 4000
+MAX_CODED = 5000
 
 
 def fit_local(
@@ -19,13 +25,71 @@ def fit_local(
     seed: int = 0,
     kinds: Sequence[str] = KINDS,
 ) -> LocalModels:
-    if len(set(labels)) < 2:
-        raise InputError("The local voters need coded texts of two labels or more. Grow the pool.")
-    targets = np.array([[name in task.split(label) for name in task.labels] for label in labels])
-    arrays = {}
+    """Fit on coded texts, with the help of uncoded ones. `lexical` alone embeds nothing."""
+    from poliprompt.classifiers.local import views
+    from poliprompt.classifiers.local.learner import Learner
+    from poliprompt.classifiers.local.topics import gram
+
+    texts, labels = list(texts), list(labels)
+    _check(task, texts, labels, kinds)
+    order = np.array(_shuffled(texts, seed))
+    used, spare = order[:MAX_CODED], order[MAX_CODED:]
+    if len(spare):
+        note(f"The local voters learn from {MAX_CODED:,} labels at most. To use all, see `train`.")
+    others = list(set(unlabelled).difference(texts))
+    sample = [texts[at] for at in used] + [
+        others[at] for at in _shuffled(others, seed)[:MAX_UNCODED]
+    ]
+    names = [f"{name.replace('_', ' ')}. {meaning}" for name, meaning in task.definitions.items()]
+    truth = one_hot(task, [labels[at] for at in used])
+
+    arrays, blocks, named = {}, {}, {}
+    wanted = {view for kind in kinds for view in VIEWS[kind]}
+    if "embedding" in wanted:
+        arrays["embedding view"], blocks["embedding"] = views.fit_embedding(sample, embedder)
+        named |= views.embedding_blocks(arrays["embedding view"], embedder.embed(names))
+    if "lexical" in wanted:
+        arrays["lexical view"], blocks["lexical"] = views.fit_lexical(sample, seed)
+        named |= views.lexical_blocks(arrays["lexical view"], names)
+    grams = {name: gram(b[: len(used)]) for view in blocks.values() for name, b in view.items()}
+
+    rows = np.arange(len(used))
+    # The folds ignore the labels, so that no label can affect its own prediction in any way.
+    folds = np.array_split(rows, min(len(rows), 10 if len(rows) <= 120 else 5))
+    held_out = {}
+    with bar("Fitting", len(kinds) * len(folds), "folds") as progress:
+        for kind in kinds:
+            own = {name: block for view in VIEWS[kind] for name, block in blocks[view].items()}
+            learner = Learner(task, own, {name: grams[name] for name in own}, named)
+            arrays[kind] = learner.fit(rows, truth)[0]
+            held_out[kind] = np.zeros((len(texts), *truth.shape[1:]), dtype=np.float32)
+            for fold in folds:
+                rest = np.delete(rows, fold)
+                held_out[kind][used[fold]] = learner.fit(rest, truth[rest])[1][fold]
+                progress.update()
+    models = LocalModels(task, embedder, lambda: arrays | {"held out": held_out})
+    if len(spare):
+        for kind in kinds:
+            held_out[kind][spare] = models.logits(kind, [texts[at] for at in spare])
+    return models
+
+
+def _shuffled(texts: Sequence[str], seed: int) -> list[int]:
+    """A random order that does not depend on the order in which the texts came."""
+    return sorted(range(len(texts)), key=lambda at: text_key(f"{seed} {texts[at]}"))
+
+
+def _check(task: Task, texts: Sequence[str], labels: Sequence[str], kinds: Sequence[str]) -> None:
     for kind in kinds:
-        rows = features(kind, texts, embedder)
-        inverse = np.linalg.inv(rows @ rows.T + np.eye(len(rows)))
-        arrays[kind] = rows.T @ inverse @ targets
-        arrays[f"{kind}.held_out"] = targets - inverse @ targets / inverse.diagonal()[:, None]
-    return LocalModels(task, embedder, arrays)
+        if kind not in KINDS:
+            raise InputError(f"There is no model local/{kind}. {suggest(kind, KINDS)}")
+    if len(texts) != len(labels):
+        raise InputError(f"There are {len(texts):,} coded texts but {len(labels):,} labels.")
+    if unknown := {label for label in set(labels) if task.match(label) != label}:
+        raise InputError(f"These are not labels of the task: {some(sorted(map(str, unknown)))}.")
+    if len(set(labels)) < 2:
+        found = f"every coded text is {labels[0]!r}" if labels else "no text is coded"
+        raise InputError(
+            f"The local voters need examples of two labels or more, but {found}. "
+            "Grow the pool and code the new texts, or name an LLM as the voter."
+        )

@@ -1,55 +1,120 @@
 """The fitted classifiers: frozen arrays, and the arithmetic that turns texts into labels."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from poliprompt.classifiers.base import Predictions
+from poliprompt.classifiers.local.decision import Floats, softmax
 from poliprompt.embeddings import Embedder
-from poliprompt.files import replacing
+from poliprompt.errors import InputError
+from poliprompt.files import read_json, replacing, write_json
 from poliprompt.task import Task
 
-KINDS = ("embedding", "lexical", "combined")
-
-
-def features(kind: str, texts: Sequence[str], embedder: Embedder) -> Any:
-    from poliprompt.classifiers.local.terms import count_terms
-    from poliprompt.embeddings.pieces import unit
-
-    parts = []
-    if kind != "lexical":
-        parts.append(embedder.embed(texts))
-    if kind != "embedding":
-        counts = count_terms(texts).tocoo()
-        dense = np.zeros((len(texts), 1024), dtype=np.float32)
-        np.add.at(dense, (counts.row, counts.col % 1024), 1)
-        parts.append(unit(dense))
-    return np.hstack(parts)
+VIEWS = {"embedding": ["embedding"], "lexical": ["lexical"], "combined": ["embedding", "lexical"]}
+KINDS = tuple(VIEWS)
+BATCH = 2000  # texts whose features are held at once
+Groups = dict[str, dict[str, Any]]  # named arrays: of each view, of each kind, and `held out`
 
 
 class LocalModels:
-    def __init__(self, task: Task, embedder: Embedder, arrays: Any) -> None:
-        self.task, self.embedder, self.arrays = task, embedder, arrays
+    def __init__(self, task: Task, embedder: Embedder, read: Callable[[], Groups]) -> None:
+        self.task = task
+        self.embedder = embedder
+        self._read = read
+        self._last: dict[str, tuple[dict[str, int], dict[str, Floats]]] = {}
 
     def save(self, folder: Path) -> None:
-        with replacing(folder / "local.npz") as scratch:
-            np.savez(scratch, **self.arrays)
+        from safetensors.numpy import save
+
+        flat = {
+            f"{group}/{name}": np.ascontiguousarray(array)
+            for group, arrays in self._arrays.items()
+            for name, array in arrays.items()
+        }
+        with replacing(folder / "local.safetensors") as scratch:
+            scratch.write_bytes(save(flat))
+        write_json(folder / "local.json", {"labels": self.task.labels, "multi": self.task.multi})
 
     @classmethod
     def load(cls, folder: Path, task: Task, embedder: Embedder) -> "LocalModels":
-        return cls(task, embedder, dict(np.load(folder / "local.npz")))
+        """The arrays are read when they are first needed."""
+        if read_json(folder / "local.json") != {"labels": list(task.labels), "multi": task.multi}:
+            raise InputError(f"{folder} holds no classifiers for these labels. Delete it.")
+        return cls(task, embedder, lambda: _read_arrays(folder / "local.safetensors"))
 
     def predict(self, kind: str, texts: Sequence[str]) -> Predictions:
-        return self._read(features(kind, texts, self.embedder) @ self.arrays[kind])
+        from poliprompt.classifiers.local.terms import MAX_CHARACTERS
+
+        shortened = [len(text) > MAX_CHARACTERS for text in texts]
+        return self._predictions(self.logits(kind, texts), shortened)
 
     def held_out(self, kind: str) -> Predictions:
-        return self._read(self.arrays[f"{kind}.held_out"])
+        """For each coded text, the prediction of a model that did not see its label."""
+        self._weights(kind)
+        return self._predictions(self._arrays["held out"][kind])
 
-    def _read(self, scores: Any) -> Predictions:
-        names = np.array(self.task.labels)
+    def logits(self, kind: str, texts: Sequence[str]) -> Floats:
+        total = np.tile(self._weights(kind)["offset"], (len(texts), 1, 1))
+        for view in VIEWS[kind] if len(texts) else []:
+            rows, parts = self._last.get(view, ({}, {}))
+            if not all(text in rows for text in texts):
+                rows, parts = self._last[view] = self._parts(view, list(dict.fromkeys(texts)))
+            total += parts[kind][[rows[text] for text in texts]]
+        return total
+
+    def _parts(self, view: str, texts: list[str]) -> tuple[dict[str, int], dict[str, Floats]]:
+        """What a view adds to each kind's logits. The judge asks about a part of these texts next."""
+        from poliprompt.classifiers.local import views
+
+        fitted = self._arrays[f"{view} view"]
+        kinds = [kind for kind in KINDS if kind in self._arrays and view in VIEWS[kind]]
+        vectors = self.embedder.embed(texts) if view == "embedding" else None
+        parts: dict[str, list[Floats]] = {kind: [] for kind in kinds}
+        for start in range(0, len(texts), BATCH):
+            if vectors is None:
+                blocks = views.lexical_blocks(fitted, texts[start : start + BATCH])
+            else:
+                blocks = views.embedding_blocks(fitted, vectors[start : start + BATCH])
+            for kind in kinds:
+                parts[kind].append(views.apply(blocks, self._arrays[kind]))
+        rows = {text: row for row, text in enumerate(texts)}
+        return rows, {kind: np.concatenate(parts[kind]) for kind in kinds}
+
+    def _predictions(self, logits: Floats, shortened: list[bool] | None = None) -> Predictions:
+        names = np.array(self.task.labels, dtype=object)
+        probabilities = softmax(logits.astype(float))
         if self.task.multi:
-            return Predictions([self.task.join(names[r > 0.5]) for r in scores], scores.clip(0, 1))
-        odds = np.exp(5 * scores)
-        return Predictions(names[scores.argmax(1)].tolist(), odds / odds.sum(1, keepdims=True))
+            applies = probabilities[:, :, 0]
+            return Predictions(
+                [self.task.join(names[p > 0.5]) for p in applies], applies, shortened
+            )
+        labels = names[probabilities[:, 0].argmax(axis=1)].tolist()
+        return Predictions(labels, probabilities[:, 0], shortened)
+
+    def _weights(self, kind: str) -> dict[str, Floats]:
+        if kind not in self._arrays:
+            raise InputError(f"local/{kind} was not fitted. Name it among the kinds to fit.")
+        return self._arrays[kind]
+
+    @cached_property
+    def _arrays(self) -> Groups:
+        return self._read()
+
+
+def _read_arrays(path: Path) -> Groups:
+    from safetensors import SafetensorError
+    from safetensors.numpy import load_file
+
+    try:
+        flat = load_file(path)
+    except (OSError, SafetensorError) as error:
+        raise InputError(f"Cannot read {path} ({error}). Delete its folder to fit again.") from None
+    groups: Groups = {}
+    for key, array in flat.items():
+        group, name = key.split("/")
+        groups.setdefault(group, {})[name] = array
+    return groups

@@ -1,0 +1,128 @@
+"""From a few labels to one linear classifier: regression, self-training, then the decision."""
+
+from typing import Any
+
+import numpy as np
+
+from poliprompt.classifiers.local.decision import (
+    Floats,
+    calibrate,
+    shares_of,
+    sharpen,
+    softmax,
+    temperature,
+)
+from poliprompt.classifiers.local.regression import regress
+from poliprompt.classifiers.local.views import Arrays, Blocks, apply
+from poliprompt.task import Task
+
+# The blocks that self-training may use, and their scales.
+STUDENT_SCALES = {"meaning": 1.0, "topics": 1.0, "valence": 0.2, "tone": 0.2, "style": 0.1}
+STUDENT_PENALTY = 10
+STUDENT_SAY = 70  # the student counts for as much as this many labels
+ROUNDS = 2
+TEACHING_SHARPNESS = 2
+FINAL_SHARPNESS = 4
+ORDINAL_PULL = 0.6
+
+
+class Learner:
+    """Holds all that needs no label, so that each fold's fit is quick.
+
+    `blocks` has a row per text, the coded ones first, and `grams` has their inner products.
+    `names` has a row per label: the features of its name and definition.
+    """
+
+    def __init__(self, task: Task, blocks: Blocks, grams: Arrays, names: Blocks) -> None:
+        self.task, self.blocks, self.grams = task, blocks, grams
+        self.directions = {
+            name: self._directions(blocks[name], names[name])
+            for name in ("meaning", "terms")
+            if name in blocks
+        }
+        self.hints = apply(self.blocks, self.directions)
+        self.scales = {name: scale for name, scale in STUDENT_SCALES.items() if name in blocks}
+        dense = np.hstack([scale * blocks[name] for name, scale in self.scales.items()])
+        dense -= dense.mean(axis=0)
+        penalty = STUDENT_PENALTY * np.eye(dense.shape[1], dtype=np.float32)
+        self.student = np.linalg.inv(dense.T @ dense + penalty) @ dense.T
+        self.leverage = np.einsum("ij,ji->i", dense, self.student)[:, None, None]
+
+    def fit(self, coded: Any, truth: Floats) -> tuple[Arrays, Floats]:
+        """Learn from the labels of the rows `coded`. Returns the weights and each row's logits."""
+        teacher, first = self._regress(coded, truth)
+        # Only these scores are free of their rows' own labels, which reach the student's by way of
+        # the guesses.
+        honest = calibrate(first[coded], truth)
+        scores, say = first, STUDENT_SAY / (STUDENT_SAY + len(coded))
+        for _ in range(ROUNDS):
+            slope, offset = sharpen(scores, *honest, TEACHING_SHARPNESS)
+            guesses = softmax(slope * scores + offset)
+            guesses[coded] = truth
+            student, second = self._imitate(guesses, first)
+            scores = (1 - say) * first + say * second
+        slope, offset = sharpen(scores, *honest, FINAL_SHARPNESS)
+        factor = temperature(slope * first[coded] + offset, truth)
+        weights = {
+            name: factor * slope * ((1 - say) * weight + say * student.get(name, 0))
+            for name, weight in teacher.items()
+        }
+        weights["offset"] += factor * offset
+        weights = {name: weight.astype(np.float32) for name, weight in weights.items()}
+        return weights, apply(self.blocks, weights) + weights["offset"]
+
+    def _regress(self, coded: Any, truth: Floats) -> tuple[Arrays, Floats]:
+        shares = shares_of(truth)
+        spread = np.sqrt(shares * (1 - shares))
+        targets = truth - truth.mean(axis=0)
+        if self.task.type == "ordinal":  # each label also learns from the rest of the scale
+            steps = np.arange(len(self.task.labels))
+            steps = steps - (shares * steps).sum()
+            trend = (targets @ steps)[..., None] * shares * steps / (shares * steps**2).sum()
+            targets += ORDINAL_PULL * (trend - targets)
+        duals, strengths, left_out = regress(
+            {name: gram[np.ix_(coded, coded)] for name, gram in self.grams.items()},
+            (targets / spread).reshape(len(coded), -1),
+            self.hints[coded].reshape(len(coded), -1),
+        )
+        weights = {}
+        for name, dual in duals.items():
+            learnt = (self.blocks[name][coded].T @ dual.astype(np.float32)).reshape(
+                -1, *spread.shape
+            )
+            hinted = self.directions.get(name, 0) * strengths.reshape(spread.shape)
+            weights[name] = ((learnt + hinted) / spread).astype(np.float32)
+        scores = apply(self.blocks, weights)
+        scores[coded] = left_out.reshape(truth.shape) / spread
+        mean, deviation = scores[coded].mean(axis=0), _deviation(scores[coded])
+        return _divided(weights | {"offset": -mean}, deviation), (scores - mean) / deviation
+
+    def _imitate(self, guesses: Floats, like: Floats) -> tuple[Arrays, Floats]:
+        """A ridge regression on the guesses, scaled as `like`. No row is scored by its own."""
+        shares = shares_of(guesses)
+        targets = ((guesses - guesses.mean(axis=0)) / (shares * (1 - shares))).astype(np.float32)
+        ends = np.cumsum([self.blocks[name].shape[1] for name in self.scales])
+        parts = np.split(np.tensordot(self.student, targets, 1), ends[:-1])
+        weights = {
+            name: self.scales[name] * part for name, part in zip(self.scales, parts, strict=True)
+        }
+        fitted = apply(self.blocks, weights)
+        mean = fitted.mean(axis=0)
+        scores = (fitted - mean - self.leverage * targets) / (1 - self.leverage)
+        ratio, centre = _deviation(scores) / _deviation(like), like.mean(axis=0)
+        return _divided(weights | {"offset": centre * ratio - mean}, ratio), scores / ratio + centre
+
+    def _directions(self, block: Any, names: Any) -> Floats:
+        """What sets each label's name apart from the others, scaled to vary by 1 over the texts."""
+        columns = (names if isinstance(names, np.ndarray) else names.toarray()).T
+        columns = columns - columns.mean(axis=1, keepdims=True)
+        columns /= np.maximum((block @ columns).std(axis=0), 0.02)
+        return np.stack([columns, -columns], axis=-1) if self.task.multi else columns[:, None]
+
+
+def _deviation(scores: Floats) -> Floats:
+    return np.sqrt(scores.var(axis=0).mean(axis=-1, keepdims=True)) + 1e-3
+
+
+def _divided(weights: Arrays, divisor: Floats) -> Arrays:
+    return {name: weight / divisor for name, weight in weights.items()}
