@@ -1,0 +1,51 @@
+"""Validation and test rows in languages that have no coded rows of their own."""
+
+from contextlib import closing
+from pathlib import Path
+
+import pandas as pd
+
+from poliprompt.errors import Incomplete
+from poliprompt.prompts import Prompts
+from poliprompt.training.settings import TranslateSettings
+
+TRANSLATIONS = "translations"
+MOST_FAILED = 0.1
+
+
+def with_translations(
+    rows: pd.DataFrame, settings: TranslateSettings | None, output: Path, notes: list[str]
+) -> pd.DataFrame:
+    """The rows and their translations, numbered afresh, each with its `id` and `translated`."""
+    rows = rows.assign(id=rows.index, translated=False).reset_index(drop=True)
+    if settings is None:
+        return rows
+    from poliprompt.models.costs import Costs
+    from poliprompt.models.dispatcher import Dispatcher
+    from poliprompt.models.model import Model
+    from poliprompt.models.record import Record
+    from poliprompt.models.writing import write_texts
+
+    model = Model(settings.model, Costs())
+    budget = settings.budget_usd
+    if model.users_own and not model.price and "budget_usd" not in settings.model_fields_set:
+        budget = None
+    tokens = 50 + int(rows.text.str.len().max()) // 3
+    copies = [rows]
+    record = Record(output / TRANSLATIONS / "answers.sqlite")
+    with closing(record), Dispatcher(record, budget) as dispatcher:
+        for language in dict.fromkeys(name.strip().lower() for name in settings.languages):
+            others = rows[rows.language != language]
+            system = Prompts().render("translate", language=language)
+            answers = write_texts(dispatcher, model, "translation", system, [*others.text], tokens)
+            texts = [answer.text.strip() if not answer.error else "" for answer in answers]
+            copy = others.assign(text=texts, language=language, translated=True)
+            if failed := texts.count(""):
+                cause = next(filter(None, (answer.error for answer in answers)), "an empty reply")
+                problem = f"{failed:,} of {len(texts):,} translations to {language} failed: {cause}"
+                if failed > MOST_FAILED * len(texts):
+                    raise Incomplete(f"{problem}\nThe same command asks for those again.")
+                notes.append(problem)
+            copies.append(copy[copy.text != ""])
+    notes.append(f"The rows in {', '.join(settings.languages)} were translated by {model.name}.")
+    return pd.concat(copies, ignore_index=True)

@@ -1,0 +1,153 @@
+import pickle
+import shutil
+
+import numpy as np
+import pytest
+from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.linear_model import LogisticRegression
+from sklearn.multiclass import OneVsRestClassifier
+from sklearn.pipeline import make_pipeline
+
+from poliprompt.classifiers.custom import CustomClassifier
+from poliprompt.classifiers.keywords import KeywordRule
+from poliprompt.classifiers.likelihood import LikelihoodClassifier
+from poliprompt.classifiers.trained import TrainedClassifier
+from poliprompt.errors import InputError
+from poliprompt.task import Task
+from poliprompt.training.rows import flags_of
+from tests.training.corpora import BINARY, MULTI, TONE, corpus
+
+THREE = Task("What is the tone?", ["negative", "neutral", "positive"])
+FIVE_TO_THREE = {1: "negative", 2: "negative", 3: "neutral", 4: "positive", 5: "positive"}
+DUTCH = "De onzekerheid over de economie groeit nu het kabinet geen nieuwe wetgeving wil invoeren."
+DUTCH_TERMS = {"economy": ["economi*"], "policy": ["*wetgeving"], "uncertainty": ["onzekerheid"]}
+SST2 = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
+SMOL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+
+
+@pytest.mark.parametrize(
+    ("text", "label"),
+    [
+        ("Congress adds to economic uncertainty.", "yes"),
+        ("UNCERTAIN economy's test for the White\nHouse", "yes"),
+        ("The Federal\u00a0Reserve: an uncertain economy \ud83d", "yes"),
+        ("Economic uncertainty grows.", "no"),
+        ("A congressman is uncertain about the economy.", "no"),
+        ("The deficit is uneconomic, and uncertain.", "no"),
+    ],
+)
+def test_the_keyword_rule_needs_a_whole_term_of_each_set(text, label):
+    assert KeywordRule(BINARY).predict([text]).labels == [label]
+
+
+def test_keyword_categories_apply_to_texts_that_meet_the_rule():
+    task = Task("Which policies?", ["Trade policy", "taxes", "health_care"], "multi")
+    texts = ["Congress, economic uncertainty, the WTO and a tax", "The WTO and a tax"]
+    assert KeywordRule(task).predict(texts).labels == ["Trade policy|taxes", "none"]
+
+
+def test_the_keyword_rule_refuses_a_language_until_it_has_terms():
+    with pytest.raises(InputError, match="no terms for the language 'nl'"):
+        KeywordRule(BINARY).predict([DUTCH])
+    with pytest.raises(InputError, match="no terms for the language 'it'"):
+        KeywordRule(BINARY).predict(["economy", "economia"], ["en-GB", "it"])
+    with pytest.raises(InputError, match="no terms for the language 'dutch'"):
+        KeywordRule(BINARY, language="dutch")
+    assert KeywordRule(BINARY, DUTCH_TERMS).predict([DUTCH]).labels == ["yes"]
+    by_language = KeywordRule(BINARY, {"nl": DUTCH_TERMS})
+    assert by_language.predict([DUTCH], ["nl"]).labels == ["yes"]
+    assert by_language.fingerprint != KeywordRule(BINARY).fingerprint
+
+
+@pytest.mark.parametrize(
+    ("task", "terms", "message"),
+    [
+        (THREE, None, '"no" or "yes"'),
+        (MULTI, None, "Did you mean 'taxes'"),
+        (BINARY, DUTCH_TERMS | {"policy": "wet"}, "a list of words under 'policy'"),
+    ],
+)
+def test_the_keyword_rule_checks_its_settings_at_once(task, terms, message):
+    with pytest.raises(InputError, match=message):
+        KeywordRule(task, terms)
+
+
+def test_a_function_votes_and_never_gets_a_default():
+    voter = CustomClassifier(BINARY, {"a": True, "b": "No ", "c": "maybe"}.get)
+    assert voter.predict(list("abcd")).labels == ["yes", "no", None, None]
+    assert voter.fingerprint != CustomClassifier(BINARY, voter.obj).fingerprint
+
+
+def test_a_pipeline_votes_in_the_task_s_order():
+    rows, pipeline = corpus(TONE), make_pipeline(CountVectorizer(), LogisticRegression())
+    with pytest.raises(InputError, match="not fitted"):
+        CustomClassifier(TONE, pipeline)
+    pipeline.fit(rows.text, rows.label.astype(int))
+    with pytest.raises(InputError, match="Map each of its classes"):
+        CustomClassifier(THREE, pipeline)
+    backwards = Task("What is the tone?", THREE.labels[::-1])
+    found = CustomClassifier(backwards, pipeline, FIVE_TO_THREE).predict(["weak", "good"])
+    assert found.labels == ["negative", "positive"]
+    assert found.probabilities.argmax(axis=1).tolist() == [2, 0]
+
+
+def test_a_multi_label_pipeline_votes():
+    rows = corpus(MULTI)
+    pipeline = make_pipeline(CountVectorizer(), OneVsRestClassifier(LogisticRegression()))
+    pipeline.fit(rows.text, flags_of(rows.label, MULTI).astype(int))
+    found = CustomClassifier(MULTI, pipeline).predict(["health and tax", "the town"])
+    assert found.labels == ["tax|health", "none"]
+
+
+def test_five_tones_become_three_wherever_the_folder_is(fit, tmp_path):
+    result = fit(TONE)
+    voter = TrainedClassifier(THREE, "model", FIVE_TO_THREE, folder=tmp_path)
+    found = voter.predict(["weak prices", "steady prices", "wonderful prices"])
+    assert found.labels == list(THREE.labels)
+    assert found.probabilities.sum(axis=1) == pytest.approx(1)
+    assert pickle.loads(pickle.dumps(voter)).predict(["good"]).labels == ["positive"]
+    moved = shutil.move(result.output, tmp_path / "moved")
+    assert TrainedClassifier(THREE, str(moved), FIVE_TO_THREE).fingerprint == voter.fingerprint
+    for labels in (None, FIVE_TO_THREE | {6: "positive"}, FIVE_TO_THREE | {5: "great"}):
+        with pytest.raises(InputError, match="classes"):
+            TrainedClassifier(THREE, str(moved), labels)
+
+
+def test_a_voter_s_threshold_replaces_the_saved_one(fit):
+    result = fit(BINARY)
+    eager = TrainedClassifier(BINARY, str(result.output), threshold=1e-9)
+    assert eager.predict(["terrible"]).labels == ["yes"]
+    assert result.classifier().predict(["terrible"]).labels == ["no"]
+    assert eager.fingerprint != result.classifier().fingerprint
+
+
+def test_a_hub_classifier_votes_and_a_bare_model_is_refused(tiny):
+    with pytest.raises(InputError, match="'NEGATIVE', 'POSITIVE'"):
+        TrainedClassifier(BINARY, SST2)
+    voter = TrainedClassifier(BINARY, SST2, {"NEGATIVE": "no", "POSITIVE": "yes"}, exact=True)
+    found = voter.predict(["Awful. " * 400, "A splendid [SEP] year \ud83d", "Dull."])
+    assert (found.labels, found.shortened) == (["no", "yes", "no"], [True, False, False])
+    bare = TrainedClassifier(BINARY, tiny("bert"), {"LABEL_0": "no", "LABEL_1": "yes"})
+    with pytest.raises(InputError, match="not a trained classifier"):
+        bare.predict(["good"])
+
+
+def test_an_instruction_model_votes_by_likelihood():
+    task = Task("What is this text about?", ["sport", "economic policy", "economic history"])
+    texts = ["The striker scored twice in the football final.", "Ministers will cut taxes."]
+    voter = LikelihoodClassifier(task, SMOL)
+    found = voter.predict(texts)
+    assert found.labels == ["sport", "economic policy"]
+    assert (voter.predict(texts[1:]).probabilities == found.probabilities[1]).all()
+    dialogue = voter._scorer.dialogue
+    assert not set(dialogue.encode(["<|im_end|>"])[0][0]) & set(dialogue.tokenizer.all_special_ids)
+
+
+def test_the_centre_is_the_mean_score_and_can_be_stored(tiny):
+    texts = corpus(TONE, 30).text.tolist()
+    voter = LikelihoodClassifier(TONE, tiny("llama"))
+    before = voter.fingerprint
+    stored = LikelihoodClassifier(TONE, tiny("llama"), voter.calibrate(texts))
+    assert before != voter.fingerprint == stored.fingerprint
+    means = np.log(stored.predict(texts).probabilities).mean(axis=0)
+    assert means == pytest.approx(means[0])
