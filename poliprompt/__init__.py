@@ -4,19 +4,25 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from poliprompt.errors import Incomplete, InputError, PoliPromptError
-    from poliprompt.task import Task
+    from poliprompt.annotation.annotator import Annotator as Annotator
+    from poliprompt.errors import Incomplete as Incomplete
+    from poliprompt.errors import InputError as InputError
+    from poliprompt.errors import PoliPromptError as PoliPromptError
+    from poliprompt.runs import Run as Run
+    from poliprompt.task import Task as Task
 
 __version__ = "0.1.0"
-__all__ = ["Incomplete", "InputError", "PoliPromptError", "Task"]
 
 # Imported on first use, so that the command line starts at once.
 _HOMES = {
+    "Annotator": "annotation.annotator",
     "Incomplete": "errors",
     "InputError": "errors",
     "PoliPromptError": "errors",
+    "Run": "runs",
     "Task": "task",
 }
+__all__ = list(_HOMES)
 
 
 def __getattr__(name: str) -> Any:

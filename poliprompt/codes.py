@@ -1,5 +1,8 @@
 """Human codes as they were typed, turned into the task's labels."""
 
+from collections import defaultdict
+from collections.abc import Iterable
+
 import pandas as pd
 
 from poliprompt.errors import InputError, some, suggest
@@ -47,6 +50,20 @@ def combine_columns(columns: pd.DataFrame, task: Task, where: str) -> pd.DataFra
 
     known = {row: combined(row) for row in set(rows)}
     return pd.DataFrame([known[row] for row in rows], columns.index, ["label", "coders", "tied"])
+
+
+def combine_copies(texts: Iterable[str], labels: Iterable[str], task: Task) -> dict[str, str]:
+    """One label for each distinct text that has any. Its copies count as its coders."""
+    codes = defaultdict(list)
+    for text, label in zip(texts, labels, strict=True):
+        if text and label:
+            codes[text].append(label)
+    return {text: agreed for text in codes if (agreed := task.combine(codes[text])[0])}
+
+
+def tie_note(ties: int, task: Task) -> str:
+    outcome = "their mean is rounded up" if task.type == "ordinal" else "these count as uncoded"
+    return f"The coders are tied on {ties:,} rows; {outcome}."
 
 
 def is_flag_table(columns: pd.DataFrame, task: Task) -> bool:

@@ -42,4 +42,5 @@ def read_corpus(
 
 def clean_texts(texts: pd.Series) -> pd.Series:
     """Texts without what a file format adds, so that each format gives the same keys."""
-    return texts.astype("str").fillna("").str.replace("\r\n", "\n", regex=False).str.strip()
+    plain = texts.astype("str").fillna("").str.replace("\r\n", "\n", regex=False).str.strip()
+    return plain if plain.str.isascii().all() else plain.str.normalize("NFC")

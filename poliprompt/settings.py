@@ -103,7 +103,7 @@ class DataSettings(Settings):
     language: str | None = None
     """The column that names each text's language."""
     sheet: str | None = None
-    """The sheet of a workbook. Default: the only one that holds data."""
+    """The sheet of a workbook. Default: the only one that holds the table."""
     encoding: str | None = None
     """The encoding of a text file, such as cp1252. Default: detected."""
 

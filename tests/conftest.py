@@ -3,6 +3,9 @@ import socket
 import pytest
 from hypothesis import settings
 
+from tests.project import Project
+from tests.server import Server
+
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("quick")
 
@@ -29,3 +32,14 @@ def no_hosted_models():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(socket, "getaddrinfo", guarded)
         yield
+
+
+@pytest.fixture
+def server():
+    with Server() as running:
+        yield running
+
+
+@pytest.fixture
+def project(tmp_path):
+    return Project(tmp_path)

@@ -10,6 +10,7 @@ import click
 
 from poliprompt import __version__
 from poliprompt.cli import commands
+from poliprompt.cli.output import with_run_file
 from poliprompt.errors import Incomplete, PoliPromptError
 
 _RESUME = "Finished work is kept: run the same command to continue."
@@ -41,7 +42,7 @@ class _Commands(click.Group):
 
 
 def _leave(message: str, status: int) -> NoReturn:
-    click.echo(message, err=True)
+    click.echo(with_run_file(message), err=True)
     sys.exit(status)
 
 

@@ -2,14 +2,32 @@
 
 import json
 import math
+import re
+import shlex
 from pathlib import Path
 from typing import Any, Protocol
 
 import click
 
 existing_file = click.Path(exists=True, dir_okay=False, path_type=Path)
-run_argument = click.argument("run_file", metavar="RUN", type=existing_file)
+
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
+
+
+def _remember(context: click.Context, parameter: click.Parameter, path: Path) -> Path:
+    context.meta["run_file"] = path
+    return path
+
+
+run_argument = click.argument("run_file", metavar="RUN", type=existing_file, callback=_remember)
+
+
+def with_run_file(message: str) -> str:
+    """A message whose suggested commands can be pasted."""
+    path = click.get_current_context().meta.get("run_file")
+    if not path:
+        return message
+    return re.sub(r"(poliprompt \w+) RUN\b", lambda m: f"{m[1]} {shlex.quote(str(path))}", message)
 
 
 class Printable(Protocol):
@@ -19,7 +37,15 @@ class Printable(Protocol):
 
 
 def show(result: Printable, as_json: bool) -> None:
-    click.echo(json.dumps(_plain(result.to_dict()), indent=2) if as_json else str(result))
+    if as_json:
+        click.echo(json.dumps(_plain(result.to_dict()), indent=2))
+    else:
+        click.echo(with_run_file(str(result)))
+
+
+def report(message: str, as_json: bool, **facts: object) -> None:
+    """Print a result that is only a message, and a few facts for programs."""
+    click.echo(json.dumps(_plain(facts), indent=2) if as_json else with_run_file(message))
 
 
 def _plain(value: Any) -> Any:

@@ -1,0 +1,1 @@
+"""Hosted models: adapters, and the one path on which every request travels."""

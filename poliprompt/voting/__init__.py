@@ -1,0 +1,1 @@
+"""The second and third stages: votes, and the judge."""

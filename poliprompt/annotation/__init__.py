@@ -1,0 +1,1 @@
+"""From settings and human codes to labels: the Python interface."""

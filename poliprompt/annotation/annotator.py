@@ -1,0 +1,151 @@
+"""The Python interface."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+import pandas as pd
+
+from poliprompt.annotation.estimate import Estimate
+from poliprompt.annotation.fitting import Pool
+from poliprompt.annotation.guard import check_before_spending
+from poliprompt.annotation.settings import MethodSettings
+from poliprompt.annotation.summary import Result
+from poliprompt.annotation.workshop import Workshop
+from poliprompt.codes import combine_columns, combine_copies, tie_note
+from poliprompt.corpus import clean_texts
+from poliprompt.errors import InputError
+from poliprompt.pool.sample import Sample
+from poliprompt.progress import note
+from poliprompt.tables import as_texts
+from poliprompt.task import Task
+
+CHUNK_ROWS = 10_000
+Texts = Iterable[str | None]  # a Series keeps its index
+
+
+class Annotator:
+    """Labels texts with the three PoliPrompt stages.
+
+    The keyword arguments are the keys of a run file, such as `voters`, `judge`, `shots`, `pack`,
+    `budget_usd` and `output`. Each stage takes a name or your own object. `budget_usd` covers all
+    calls, and with `output` also those of earlier processes.
+    """
+
+    def __init__(self, task: Task, **settings: Any) -> None:
+        if not isinstance(task, Task):
+            raise InputError("The first argument is a Task: Task(question, labels=[...]).")
+        self.task = task
+        self._shop = Workshop(task, MethodSettings.parse(settings))
+        self._sample: Sequence[str] = ()
+        self._fitted = False
+
+    def select_pool(
+        self, texts: Texts, size: int | None = None, coded: Texts | None = None
+    ) -> pd.Series:
+        """The texts for a person to code, on the input's index.
+
+        To grow a pool, pass it as `coded`: `size` more texts are chosen, from what it lacks.
+        """
+        given = as_texts(texts)
+        drawn = list(self._survey(clean_texts(given).reset_index(drop=True)).drawn.values())
+        self._sample = [one.text for one in drawn]
+        earlier = dict.fromkeys(clean_texts(as_texts([] if coded is None else coded)))
+        candidates = [one for one in drawn if one.text not in earlier]
+        with self._shop.open():
+            chosen = self._shop.select(
+                [*(one.text for one in candidates), *earlier],
+                self._shop.settings.pool.size if size is None else size,
+                range(len(candidates), len(candidates) + len(earlier)),
+            )
+        return given.iloc[[candidates[at].id for at in chosen]]
+
+    def fit(self, texts: Texts, labels: Any, unlabelled: Texts | None = None) -> "Annotator":
+        """Write the rules and fit the local voters.
+
+        `labels` has a code for each text, or is a DataFrame with a column per coder. The local
+        voters also learn from `unlabelled` texts: by default, those that `select_pool` saw.
+        """
+        pool = Pool.of(_codes(texts, labels, self.task))
+        if unlabelled is not None:
+            self._sample = self._survey(clean_texts(as_texts(unlabelled))).texts
+        self._shop.learn_from(pool, self._sample)
+        with self._shop.open():
+            _ = self._shop.fitting.team
+        self._fitted = True
+        return self
+
+    @property
+    def rules(self) -> str:
+        """The rules that LLMs are shown. Assign to it to edit them."""
+        self._shop.refresh(self._sample)
+        return self._shop.fitting.rules
+
+    @rules.setter
+    def rules(self, text: str) -> None:
+        self._shop.set_rules(text)
+
+    def revise_rules(self, objection: str) -> str:
+        """Have the rules changed to meet an objection in plain words."""
+        with self._shop.open():
+            return self._shop.revise_rules(objection)
+
+    def estimate(self, texts: Texts) -> Estimate:
+        """What `annotate` would cost. Sends nothing; before `fit`, assumes a typical pool."""
+        cleaned = clean_texts(as_texts(texts))
+        sample = self._survey(cleaned)
+        uncoded = () if self._fitted else sample.texts[: self._shop.settings.pool.size]
+        return self._shop.estimate(sample, len(cleaned), uncoded)
+
+    def annotate(self, texts: Texts, budget_usd: float | None = None) -> Result:
+        """Label the texts. `budget_usd` bounds this call; rows beyond it come back `pending`."""
+        shop, cleaned = self._shop, clean_texts(as_texts(texts))
+        sample = self._survey(cleaned)
+        tables: list[pd.DataFrame] = []
+        with shop.open(budget_usd):
+            shop.refresh(sample.texts)
+            shop.collect_batches()
+            estimate = shop.estimate(sample, len(cleaned), compare=False)
+            check_before_spending(estimate, shop.dispatcher)
+            summary = shop.label(
+                _chunks(cleaned), shop.fitting.team, len(cleaned), lambda _, t: tables.append(t)
+            )
+            summary.estimate = estimate
+            if summary.sources["pending"]:
+                note(stopped := shop.why_pending(sample, len(cleaned)))
+                summary.stopped = stopped
+        return Result(pd.concat(tables), summary)
+
+    def _survey(self, texts: pd.Series) -> Sample:
+        sample = Sample(self._shop.settings.seed)
+        for chunk in _chunks(texts):
+            sample.add(chunk)
+        return sample
+
+
+def _chunks(texts: pd.Series) -> Iterator[pd.DataFrame]:
+    for start in range(0, max(len(texts), 1), CHUNK_ROWS):
+        yield texts.iloc[start : start + CHUNK_ROWS].to_frame("text")
+
+
+def _codes(given: Texts, labels: Any, task: Task) -> dict[str, str]:
+    """Two pandas objects are matched by their index, and anything else by position."""
+    if not isinstance(labels, pd.Series | pd.DataFrame):
+        labels = pd.Series(list(labels), dtype=object)
+    elif isinstance(given, pd.Series) and not labels.index.equals(given.index):
+        if not labels.index.is_unique or not given.index.isin(labels.index).all():
+            raise InputError(
+                "The labels' index does not match the texts'. To match them by position, pass "
+                "the labels as a list."
+            )
+        labels = labels.loc[given.index]
+    texts = clean_texts(as_texts(given))
+    if len(labels) != len(texts):
+        raise InputError(f"There are {len(texts):,} texts, but {len(labels):,} labels.")
+    columns = labels.to_frame("label") if isinstance(labels, pd.Series) else labels
+    combined = combine_columns(columns, task, "The labels")
+    codes = combine_copies(texts.tolist(), combined.label.tolist(), task)
+    if ties := int(combined.tied.sum()):
+        note(tie_note(ties, task))
+    if not codes:
+        raise InputError("None of the texts has a label.")
+    return codes

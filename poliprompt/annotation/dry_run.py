@@ -1,0 +1,139 @@
+"""Walks the real pipeline on a sample with a dispatcher that sends nothing, and prices the jobs."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import cycle
+from typing import Any, cast
+
+import numpy as np
+import pandas as pd
+
+from poliprompt.annotation.estimate import Estimate, StageEstimate, price_jobs
+from poliprompt.annotation.fitting import Fitting, Pool
+from poliprompt.annotation.panel import PoolFitted
+from poliprompt.answers import PENDING, Answer
+from poliprompt.embeddings.hosted import HostedEmbedder, NotEmbedded
+from poliprompt.hashing import text_key
+from poliprompt.models.forms import REASON_TOKENS
+from poliprompt.models.jobs import Job
+from poliprompt.models.model import Model
+from poliprompt.models.tokens import filler
+from poliprompt.pool.examples import Retriever
+from poliprompt.pool.sample import Sample
+from poliprompt.voting.base import Chance, Row, Team, Voter
+from poliprompt.voting.llm import LLMVoter
+from poliprompt.voting.local import Unfitted
+from poliprompt.voting.pipeline import Pipeline
+
+ALL_UP_TO = 2000  # distinct texts; beyond that, a sample of half as many is counted
+CERTAIN: Chance = (1.0, 1.0, 1.0)
+
+
+class _AnyExamples:
+    def retrieve(self, texts: Sequence[str], exemplars: Sequence[str], k: int) -> list[list[int]]:
+        starts = (int(text_key(text), 16) for text in texts)
+        return [[(start + step) % len(exemplars) for step in range(k + 1)] for start in starts]
+
+
+@dataclass
+class _Draft(Fitting):
+    """Stands in for whatever would need human codes, a download or a paid vector."""
+
+    def retriever(self) -> Retriever:
+        return _AnyExamples()
+
+    def local_voter(self, member: Any) -> Voter:
+        unfitted = isinstance(member, PoolFitted) or hasattr(member, "calibrate")
+        return Unfitted() if unfitted else super().local_voter(member)
+
+
+def stand_in_pool(fitting: Fitting, texts: Sequence[str]) -> Pool:
+    return Pool.of(dict(zip(texts, cycle(fitting.task.labels), strict=False)))
+
+
+def dry_run(fitting: Fitting, sample: Sample, rows: int, coded: bool, compare: bool) -> Estimate:
+    """`fitting` has a dry dispatcher and state. Unless `coded`, its pool is a stand-in."""
+    panel, dispatcher = fitting.panel, fitting.dispatcher
+    drawn = list(sample.drawn.values())
+    if len(drawn) > ALL_UP_TO:  # even steps through the lengths vary less than a random draw
+        drawn.sort(key=lambda one: len(one.text))
+        step = len(drawn) / (ALL_UP_TO // 2)
+        drawn = [drawn[int(at)] for at in np.arange(step / 2, len(drawn), step)]
+    table = pd.DataFrame(
+        {"text": [one.text for one in drawn], "language": [one.language or "" for one in drawn]},
+        dtype="str",
+    )
+    scale = sample.distinct / max(len(drawn), 1)
+    stages: list[StageEstimate] = []
+
+    def price(jobs: Sequence[Job], scale: float, chance: Chance = CERTAIN) -> None:
+        stages.extend(price_jobs(jobs, scale, chance, fitting.settings.batch))
+        dispatcher.unsent = []
+
+    if (
+        fitting.settings.embedder
+        and fitting.pool.texts
+        and isinstance(fitting.embedder, HostedEmbedder)
+    ):
+        try:
+            fitting.embedder.embed([*table.text, *fitting.pool.texts])
+        except NotEmbedded:
+            coded = False
+        price(dispatcher.unsent, scale)
+    judge_alone = None
+    if panel.llms and drawn:
+        draft = _Draft(**{name: getattr(fitting, name) for name in Fitting.__dataclass_fields__})
+        fitting = fitting if coded else draft
+        _ = fitting.rules
+        price(dispatcher.unsent, 1)
+        [chunk] = Pipeline(fitting.team, dispatcher).run([table])
+        price(dispatcher.unsent, scale)
+        walked = list(chunk.rows.values())
+        for jobs, chance in _later_jobs(fitting.team, walked):
+            price(jobs, scale, chance)
+        if compare and isinstance(panel.judge, Model):
+            alone = LLMVoter(panel.judge, fitting.briefing, "judge")
+            [line] = price_jobs(_jobs(alone, walked), scale, CERTAIN, fitting.settings.batch)
+            judge_alone = line.usd
+    humans = panel.costs.human_usd_per_text * sample.distinct
+    return Estimate.of(stages, rows, sample.distinct, judge_alone, humans, panel.costs.checked)
+
+
+def _later_jobs(team: Team, rows: Sequence[Row]) -> Iterator[tuple[list[Job], Chance]]:
+    """The requests that may follow the pending ones, with the chance that they do."""
+    later = team.policy.later
+    escalated = [row for row in rows if not later.keys().isdisjoint(row.answers)]
+    unknown = [row for row in rows if PENDING in row.answers.values()]
+    open_rows: dict[bool, list[Row]] = {True: [], False: []}  # by whether they are escalated
+    for row in unknown:
+        open_rows[not later.keys().isdisjoint(row.answers)].append(row)
+    known = len(rows) - len(open_rows[False])
+    asked = Counter(name for row in rows for name in row.answers)
+    stand_in = Answer(team.task.labels[0], text=filler(REASON_TOKENS))
+    for name, prior in later.items():
+        voter = team.voters[name]
+        share = (len(escalated) if len(set(later.values())) == 1 else asked[name]) / max(known, 1)
+        margin = 3 * (max(share * (1 - share), 0.05) / max(known, 1)) ** 0.5
+        seen = (max(share - margin, 0.0), share, min(share + margin, 1.0))
+        for certain, group in open_rows.items():
+            waiting = [
+                replace(row, answers=_filled(row, voter.reads, team, stand_in))
+                for row in group
+                if name not in row.answers
+            ]
+            if waiting and not voter.local:
+                chance = CERTAIN if certain else seen if known >= 30 else prior
+                yield _jobs(cast(LLMVoter, voter), waiting), chance
+
+
+def _filled(row: Row, names: Sequence[str], team: Team, stand_in: Answer) -> dict[str, Answer]:
+    known = {name: answer for name, answer in row.answers.items() if not answer.pending}
+    return {name: stand_in for name in names if name in team.voters} | known
+
+
+def _jobs(voter: LLMVoter, rows: Sequence[Row]) -> list[Job]:
+    questions = voter.questions(rows)
+    return [
+        Job(0, voter, questions[at : at + voter.pack]) for at in range(0, len(rows), voter.pack)
+    ]

@@ -1,0 +1,171 @@
+"""From the coded pool to a team: rules, examples and fitted classifiers."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from poliprompt.annotation.panel import Panel, PoolFitted
+from poliprompt.annotation.pool_classifier import PoolClassifier, fit_pool_classifiers
+from poliprompt.annotation.settings import MethodSettings
+from poliprompt.annotation.state import State
+from poliprompt.embeddings import Embedder, choose_embedder, local_embedder
+from poliprompt.embeddings.hosted import HostedEmbedder
+from poliprompt.errors import InputError
+from poliprompt.hashing import digest, text_key
+from poliprompt.models.dispatcher import Dispatcher
+from poliprompt.models.model import Model
+from poliprompt.pool.examples import MarginalRelevance, Retriever
+from poliprompt.pool.rules import MapReduce
+from poliprompt.prompts import Prompts, read_prose
+from poliprompt.task import Task
+from poliprompt.voting.base import JUDGE, Team, Voter, reasons_of
+from poliprompt.voting.llm import Briefing, LLMVoter
+from poliprompt.voting.local import ClassifierVoter, Judge, OwnJudge
+from poliprompt.voting.scheme import Scheme
+
+_LOCAL_EMBEDDERS = ("onnx/", "st/", "sentence-transformers/")
+
+
+@dataclass(frozen=True)
+class Pool:
+    """Distinct coded texts, in the order of their keys, so that no file's order matters."""
+
+    texts: Sequence[str] = ()
+    labels: Sequence[str] = ()
+
+    @classmethod
+    def of(cls, codes: Mapping[str, str]) -> "Pool":
+        texts = sorted(codes, key=text_key)
+        return cls(texts, [codes[text] for text in texts])
+
+    @cached_property
+    def codes(self) -> dict[str, str]:
+        return dict(zip(map(text_key, self.texts), self.labels, strict=True))
+
+
+@dataclass
+class Fitting:
+    """Each part is made when it is first needed, or taken from the state."""
+
+    task: Task
+    settings: MethodSettings
+    panel: Panel
+    state: State
+    dispatcher: Dispatcher
+    pool: Pool = field(default_factory=Pool)
+    sample: Sequence[str] = ()  # uncoded texts
+
+    @cached_property
+    def prompts(self) -> Prompts:
+        return Prompts(self.settings.prompts)
+
+    @cached_property
+    def embedder(self) -> Embedder:
+        given = self.settings.embedder
+        if given is None:
+            texts = self.sample or self.pool.texts
+            return local_embedder(self.state.frozen("embedder", "", lambda: choose_embedder(texts)))
+        name = given.model
+        if not isinstance(name, str):
+            return local_embedder(name)
+        if name.startswith("st/") and (given.folder / name[3:]).is_dir():
+            name = f"st/{given.folder / name[3:]}"
+        if name.startswith(_LOCAL_EMBEDDERS) or "/" not in name:
+            return local_embedder(name)
+        return HostedEmbedder(self.panel.model(given), self.dispatcher)
+
+    @cached_property
+    def rule_writer(self) -> Any:
+        writer = self.panel.rule_writer
+        return (
+            MapReduce(writer, self.prompts, self.dispatcher)
+            if isinstance(writer, Model)
+            else writer
+        )
+
+    @cached_property
+    def rules(self) -> str:
+        if not self.rule_writer:
+            return ""
+        if self.settings.rules.path:
+            return read_prose(Path(self.settings.rules.path)).strip()
+        if not self.pool.texts:
+            return self.state.current_rules() or ""
+        writer = getattr(self.rule_writer, "name", type(self.rule_writer).__name__)
+        return self.state.rules(
+            digest(writer, self.prompts.render("task", task=self.task, rules=""), self.pool.codes),
+            lambda: self.rule_writer.write(self.task, self.pool.texts, self.pool.labels),
+        )
+
+    @cached_property
+    def pool_classifiers(self) -> dict[str, PoolClassifier]:
+        if not (kinds := self.panel.local_kinds):
+            return {}
+        if not self.pool.texts:
+            raise InputError(f"local/{kinds[0]} learns from coded texts: call fit first.")
+        embedder = local_embedder() if kinds == ["lexical"] else self.embedder
+        return fit_pool_classifiers(
+            self.task, self.pool.texts, self.pool.labels, self.sample, embedder,
+            self.settings.seed, kinds, self.state,
+        )  # fmt: skip
+
+    def retriever(self) -> Retriever:
+        shots = self.settings.shots
+        if shots.retriever == "mmr":
+            return MarginalRelevance(self.embedder, shots.relevance)
+        if not hasattr(shots.retriever, "retrieve"):
+            raise InputError("shots.retriever is mmr, or an object with a retrieve method.")
+        return shots.retriever
+
+    @cached_property
+    def briefing(self) -> Briefing:
+        shots = self.settings.shots.k if self.pool.texts else 0
+        retriever = self.retriever() if shots else None
+        return Briefing(
+            self.task, self.prompts, self.rules, self.pool.texts, self.pool.labels, shots, retriever
+        )
+
+    def local_voter(self, member: Any) -> Voter:
+        if isinstance(member, Judge):
+            return OwnJudge(member, self.task)
+        if isinstance(member, PoolFitted):
+            return ClassifierVoter(self.pool_classifiers[member.kind])
+        if hasattr(member, "calibrate") and self.sample:
+            inputs = digest(self.task.to_dict())
+            member.centre = self.state.frozen(
+                member.name, inputs, lambda: member.calibrate(self.sample)
+            )
+        return ClassifierVoter(member)
+
+    @cached_property
+    def team(self) -> Team:
+        if self.settings.router:
+            from poliprompt.annotation.routing import routed_team
+
+            return routed_team(self, Path(self.settings.router))
+        return self.scheme_team()
+
+    def scheme_team(self) -> Team:
+        panel = self.panel
+        voters: dict[str, Voter] = {
+            name: LLMVoter(member, self.briefing, pack=self.settings.pack)
+            if isinstance(member, Model)
+            else self.local_voter(member)
+            for name, member in panel.voters.items()
+        }
+        reasoning = []
+        if isinstance(panel.judge, Model):
+            heard = self.settings.judging == "reasons"
+            hears = [(name, voter.key) for name, voter in voters.items() if heard]
+            reasoning = [name for name, _ in hears if isinstance(panel.voters[name], Model)]
+            for name in reasoning:
+                voters[reasons_of(name)] = LLMVoter(panel.voters[name], self.briefing, "reasons")
+            voters[JUDGE] = LLMVoter(panel.judge, self.briefing, "judge", hears=hears)
+        elif panel.judge:
+            voters[JUDGE] = self.local_voter(panel.judge)
+        policy = Scheme(self.task, list(panel.voters), JUDGE in voters, reasoning)
+        trained_on = (getattr(member, "seen", ()) for member in panel.members.values())
+        seen = frozenset(self.pool.codes).union(*trained_on)
+        return Team(self.task, voters, policy, list(panel.voters), self.pool.codes, seen)

@@ -1,0 +1,78 @@
+"""What fitting has frozen. It is made again when codes or settings change, and only then."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from poliprompt.files import read_json, write_json, write_text
+from poliprompt.hashing import text_key
+from poliprompt.progress import note
+from poliprompt.prompts import read_prose
+
+STATE = "state"  # the folder, inside the output folder, that users need not open
+
+
+class State:
+    """Kept under `output`, or in memory if there is none."""
+
+    def __init__(self, output: Path | None) -> None:
+        self.output = output
+        self.folder = output / STATE if output else None
+        self.writes = output is not None
+        self._values: dict[str, Any] = {}
+        self.reload()
+
+    def reload(self) -> None:
+        if self.folder:
+            self._values = read_json(self.folder / "fit.json")
+
+    def dry(self) -> "State":
+        """A copy whose changes reach neither this one nor the disk."""
+        copy = State(self.output)
+        copy._values, copy.writes = dict(self._values), False
+        return copy
+
+    def get(self, name: str, inputs: str = "") -> Any:
+        """The value that was made from these inputs, or None."""
+        saved = self._values.get(name, {})
+        return saved["value"] if saved.get("inputs") == inputs else None
+
+    def set(self, name: str, inputs: str, value: Any) -> None:
+        self._values[name] = {"inputs": inputs, "value": value}
+        if self.writes and self.folder:
+            write_json(self.folder / "fit.json", self._values)
+
+    def frozen(self, name: str, inputs: str, make: Callable[[], Any]) -> Any:
+        if self.get(name, inputs) is None:
+            self.set(name, inputs, make())
+        return self.get(name, inputs)
+
+    @property
+    def rules_path(self) -> Path | None:
+        return self.output / "rules.txt" if self.output else None
+
+    def current_rules(self) -> str | None:
+        if path := self.rules_path:
+            return read_prose(path).strip() if path.exists() else None
+        return self.get("rules text")
+
+    def rules(self, inputs: str, write: Callable[[], str]) -> str:
+        """The rules are the user's once they differ from what the model wrote."""
+        rules, saved = self.current_rules(), self._values.get("rules", {})
+        if rules is not None and text_key(rules) != saved.get("value"):
+            if self.writes and saved.get("inputs") not in (None, inputs):
+                note(f"The codes or settings changed. Your edited {self.rules_path} is kept.")
+                self.set("rules", inputs, saved["value"])
+        elif rules is None or saved["inputs"] != inputs:
+            rules = "\n".join(write().strip().splitlines())
+            self.replace_rules(rules)
+            self.set("rules", inputs, text_key(rules))
+        return rules
+
+    def replace_rules(self, rules: str) -> None:
+        if not (path := self.rules_path):
+            self.set("rules text", "", rules)
+        elif self.writes:
+            if path.exists():
+                write_text(path.with_name("rules.previous.txt"), read_prose(path))
+            write_text(path, rules + "\n")

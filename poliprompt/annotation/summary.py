@@ -1,0 +1,111 @@
+"""What a run did, in a few lines."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import Any
+
+import pandas as pd
+
+from poliprompt.annotation.estimate import Estimate
+from poliprompt.display import dollars
+from poliprompt.task import Task
+
+MOST_LABELS_SHOWN = 12
+
+
+@dataclass
+class Summary:
+    task: Task = field(repr=False)
+    sources: Counter[str] = field(default_factory=Counter)
+    labels: Counter[str] = field(default_factory=Counter)
+    shortened: int = 0
+    first_error: str = ""
+    pool_scores: dict[str, float] = field(default_factory=dict)
+    usd: float | None = 0.0  # billed in this call; None if a price is not known
+    usd_total: float = 0.0  # what counts against the budget, earlier calls included
+    usage: list[dict[str, Any]] = field(default_factory=list)
+    estimate: Estimate | None = None
+    batches: int = 0  # outstanding at the providers
+    stopped: str = ""  # why rows are pending, and what to do
+    path: str = ""
+
+    def add(self, table: pd.DataFrame) -> None:
+        self.sources.update(table.source.value_counts().to_dict())
+        for label, rows in table.label.value_counts().items():
+            self.labels.update(dict.fromkeys(self.task.split(str(label)), int(rows)))
+        self.shortened += int(table.shortened.sum())
+        if not self.first_error and (failed := table.source == "failed").any():
+            self.first_error = table.error[failed].iloc[0]
+
+    @property
+    def complete(self) -> bool:
+        return not (self.sources["failed"] or self.sources["pending"])
+
+    def to_dict(self) -> dict[str, Any]:
+        fields = {name: value for name, value in vars(self).items() if name != "task"}
+        estimate = self.estimate and self.estimate.to_dict()
+        return (
+            {"rows": self.sources.total(), "complete": self.complete}
+            | fields
+            | {"estimate": estimate}
+        )
+
+    def __str__(self) -> str:
+        rows = self.sources.total()
+        sources = ", ".join(f"{number:,} {source}" for source, number in self.sources.most_common())
+        lines = [f"{rows:,} rows: {sources or 'nothing to label'}."]
+        if self.labels:
+            common = self.labels.most_common(MOST_LABELS_SHOWN)
+            lines.append(f"Labels: {', '.join(f'{name} {number:,}' for name, number in common)}.")
+        if self.shortened:
+            lines.append(f"{self.shortened:,} texts were shortened to fit a model.")
+        if self.pool_scores:
+            scores = ", ".join(f"{name} {score:.2f}" for name, score in self.pool_scores.items())
+            lines.append(
+                f"Macro-F1, cross-validated on the pool: {scores}. "
+                "This is a rough guide: cluster centres are not a random sample."
+            )
+        if self.usage or self.usd_total:
+            lines.append(self._money())
+        if self.sources["unresolved"]:
+            lines.append("The voters differ on the unresolved rows. Name a judge, or code them.")
+        if self.sources["failed"]:
+            lines.append(f"Run again to retry the failed rows. The first: {self.first_error}")
+        return "\n".join(
+            [*lines, *filter(None, [self.stopped, self.path and f"Wrote {self.path}"])]
+        )
+
+    def _money(self) -> str:
+        line = f"Spent {dollars(self.usd)}"
+        if self.usd is None:
+            tokens = sum(usage["input"] + usage["output"] for usage in self.usage)
+            line = f"Used {tokens:,} tokens in all, some at a price that is not known"
+        elif (estimate := self.estimate) and estimate.usd:
+            low, high = dollars(estimate.usd_low), dollars(estimate.usd_high)
+            line += f", against an estimate of {dollars(estimate.usd)} ({low} to {high})"
+        if self.usd_total > (self.usd or 0) + 1e-9:
+            line += f"; {dollars(self.usd_total)} with earlier and outstanding requests"
+        return f"{line}."
+
+
+@dataclass
+class Result:
+    labels: pd.DataFrame
+    summary: Summary
+
+    @property
+    def complete(self) -> bool:
+        """False if a row is failed or pending. Calling `annotate` again continues."""
+        return self.summary.complete
+
+    def to_dict(self) -> dict[str, Any]:
+        return self.summary.to_dict()
+
+    def __repr__(self) -> str:
+        return str(self.summary)
+
+    def _repr_html_(self) -> str:
+        from html import escape
+
+        table = self.labels.dropna(axis=1, how="all").to_html(max_rows=10, na_rep="")
+        return f"<pre style='white-space: pre-wrap'>{escape(str(self.summary))}</pre>{table}"

@@ -1,0 +1,195 @@
+"""The work that the Python interface and run files share, on a stream of chunks."""
+
+import math
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+import pandas as pd
+
+from poliprompt.annotation.dry_run import dry_run, stand_in_pool
+from poliprompt.annotation.estimate import Estimate
+from poliprompt.annotation.fitting import Fitting, Pool
+from poliprompt.annotation.panel import Panel
+from poliprompt.annotation.settings import MethodSettings
+from poliprompt.annotation.state import STATE, State
+from poliprompt.annotation.summary import Summary
+from poliprompt.display import dollars
+from poliprompt.errors import InputError, some
+from poliprompt.models.dispatcher import Dispatcher
+from poliprompt.models.record import Record
+from poliprompt.pool.sample import Sample
+from poliprompt.progress import bar, note
+from poliprompt.task import Task
+from poliprompt.voting.base import Team
+from poliprompt.voting.local import Unfitted
+from poliprompt.voting.pipeline import Chunk, Pipeline
+from poliprompt.voting.scheme import Scheme
+from poliprompt.voting.table import labels_table
+
+
+class Workshop:
+    def __init__(self, task: Task, settings: MethodSettings) -> None:
+        self.task, self.settings = task, settings
+        self.output = Path(settings.output) if settings.output else None
+        self.panel = Panel(task, settings)
+        self.state = State(self.output)
+        self.dispatcher = Dispatcher(Record(), settings.budget_usd, settings.batch)
+        self.fitting = Fitting(task, settings, self.panel, self.state, self.dispatcher)
+        _ = self.fitting.prompts  # a missing template fails before any work
+        self._billed_before = 0.0
+
+    @contextmanager
+    def open(self, extra_budget: float | None = None) -> Iterator[None]:
+        """Hold the output folder. `extra_budget` bounds what this block adds to the spending."""
+        dispatcher = self.dispatcher
+        with ExitStack() as stack:
+            if self.output:
+                stack.enter_context(_locked(self.output))
+                record = stack.enter_context(closing(Record(self.output / STATE / "record.sqlite")))
+                dispatcher.use(record, self.settings.budget_usd)
+                self.state.reload()
+            else:
+                dispatcher.use(dispatcher.record, self.settings.budget_usd)
+            ledger = dispatcher.ledger
+            if extra_budget is not None:
+                if not 0 <= extra_budget < math.inf:
+                    raise InputError(f"budget_usd must be 0 or more, not {extra_budget}.")
+                ledger.budget = min(ledger.budget, ledger.committed + extra_budget)
+            self._billed_before = ledger.billed
+            stack.enter_context(dispatcher)
+            yield
+
+    def select(self, texts: Sequence[str], size: int, taken: Sequence[int] = ()) -> list[int]:
+        from poliprompt.embeddings import local_embedder
+        from poliprompt.pool.select import select_pool
+
+        pool = self.settings.pool
+        embeds = pool.selector != "random" and 0 < size < len(texts) - len(taken)
+        embedder = replace(self.fitting, sample=texts).embedder if embeds else local_embedder()
+        return select_pool(
+            texts, size, embedder, pool.reducer, pool.selector, self.settings.seed, taken
+        )
+
+    def learn_from(self, pool: Pool, sample: Sequence[str]) -> None:
+        """Nothing is fitted until `fitting` is asked for it."""
+        self.fitting = replace(self.fitting, pool=pool, sample=sample)
+        covered = {name for label in pool.labels for name in self.task.split(label)}
+        if pool.texts and (lacking := [name for name in self.task.labels if name not in covered]):
+            note(
+                f"No coded text has the label {some(lacking)}, so no model can learn it from the "
+                "pool. Grow the pool, or add such texts to it."
+            )
+
+    def refresh(self, sample: Sequence[str]) -> None:
+        """Take up edits to the rules file. Without a pool, `sample` is all there is to fit on."""
+        fitting = self.fitting
+        kept = {k: v for k, v in vars(fitting).items() if k in ("embedder", "pool_classifiers")}
+        self.fitting = replace(fitting, sample=fitting.sample or sample)
+        vars(self.fitting).update(kept)
+
+    def set_rules(self, rules: str) -> None:
+        if not self.panel.rule_writer:
+            raise InputError(
+                "Only LLMs read rules: name one as a voter or judge, with rules: true."
+            )
+        if self.settings.rules.path:
+            raise InputError(f"The rules are your own file: edit {self.settings.rules.path}.")
+        self.state.replace_rules(rules.strip())
+        self.refresh(())
+
+    def revise_rules(self, objection: str) -> str:
+        self.refresh(())
+        fitting = self.fitting
+        if (
+            self.settings.rules.path
+            or not hasattr(fitting.rule_writer, "revise")
+            or not fitting.rules
+        ):
+            raise InputError("There are no model-written rules: they need an LLM and a coded pool.")
+        self.set_rules(fitting.rule_writer.revise(self.task, fitting.rules, objection))
+        return self.fitting.rules
+
+    def estimate(
+        self, sample: Sample, rows: int, uncoded: Sequence[str] = (), compare: bool = True
+    ) -> Estimate:
+        """`uncoded` holds the texts of a pool that is not coded yet, or ones like them."""
+        path = self.output and self.output / STATE / "record.sqlite"
+        with ExitStack() as stack:
+            record = self.dispatcher.record
+            if self.output:
+                record = stack.enter_context(
+                    closing(Record(path if path and path.exists() else None))
+                )
+            dispatcher = stack.enter_context(Dispatcher(record, dry=True))
+            fitting = replace(self.fitting, state=self.state.dry(), dispatcher=dispatcher)
+            if uncoded:
+                fitting = replace(fitting, pool=stand_in_pool(fitting, uncoded))
+            elif "pool_classifiers" in vars(self.fitting):
+                fitting.pool_classifiers = self.fitting.pool_classifiers
+            return dry_run(fitting, sample, rows, not uncoded, compare)
+
+    def idle_team(self) -> Team:
+        """For the labels file of a run that stopped before it could ask anything."""
+        names = list(self.panel.voters)
+        voters = {name: Unfitted() for name in names}
+        return Team(
+            self.task, voters, Scheme(self.task, names), names, self.fitting.pool.codes, frozenset()
+        )
+
+    def collect_batches(self) -> None:
+        self.dispatcher.batches.collect(self.settings.voters[0].folder)
+
+    def label(
+        self,
+        tables: Iterable[pd.DataFrame],
+        team: Team,
+        rows: int,
+        write: Callable[[Chunk, pd.DataFrame], object],
+        recall: bool = False,
+    ) -> Summary:
+        """Decide every row, and pass each chunk with its labels to `write`."""
+        summary, ledger = Summary(self.task), self.dispatcher.ledger
+        with bar("Labelling", rows, "rows") as progress:
+            pipeline = Pipeline(team, self.dispatcher, self.settings.seed, recall, progress.update)
+            for chunk in pipeline.run(tables):
+                summary.add(table := labels_table(chunk, team))
+                write(chunk, table)
+        if not recall:
+            classifiers = self.fitting.pool_classifiers.values()
+            summary.pool_scores = {one.name: one.pool_score for one in classifiers}
+        summary.usage, summary.usd_total = ledger.lines(), ledger.committed
+        summary.batches = len(self.dispatcher.batches)
+        priced = all(line["usd"] is not None for line in summary.usage)
+        summary.usd = ledger.billed - self._billed_before if priced else None
+        return summary
+
+    def why_pending(self, sample: Sample, rows: int) -> str:
+        if waiting := len(self.dispatcher.batches):
+            return (
+                f"Batches at the provider: {waiting}. They take up to a day. "
+                "Run again to collect them."
+            )
+        rest = self.estimate(sample, rows, compare=False)
+        return (
+            f"The budget of {dollars(self.dispatcher.ledger.budget)} is used up. Finishing would "
+            f"cost about {dollars(rest.usd)} more ({dollars(rest.usd_low)} to "
+            f"{dollars(rest.usd_high)}). Raise budget_usd and run again."
+        )
+
+
+@contextmanager
+def _locked(output: Path) -> Iterator[None]:
+    """The system frees this lock when its process dies, so none is ever stale."""
+    import filelock
+
+    (output / STATE).mkdir(parents=True, exist_ok=True)
+    try:
+        held = filelock.FileLock(output / STATE / "lock").acquire(blocking=False)
+    except filelock.Timeout:
+        raise InputError(
+            f"Another run is using {output}. Wait for it, or give this one another output."
+        ) from None
+    with held:
+        yield

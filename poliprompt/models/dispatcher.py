@@ -1,0 +1,183 @@
+"""The one path for every question: look up, merge, pack, then send, batch or only count."""
+
+import math
+import queue
+import threading
+import time
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from poliprompt.answers import PENDING, Answer
+from poliprompt.errors import Incomplete
+from poliprompt.hashing import text_key
+from poliprompt.models.batches import Batches
+from poliprompt.models.jobs import Job, Outcome, Question, Stage
+from poliprompt.models.ledger import Ledger
+from poliprompt.models.messages import Request
+from poliprompt.models.model import Model
+from poliprompt.models.record import Record
+from poliprompt.progress import bar
+from poliprompt.store import open_cache
+
+if TYPE_CHECKING:
+    from poliprompt.models.sender import Sender
+
+Inbox = queue.SimpleQueue[tuple[Stage, Question, Answer]]
+
+
+class Dispatcher:
+    """Its methods are synchronous. `close` ends its connections; it can be used again after."""
+
+    def __init__(
+        self,
+        record: Record,
+        budget_usd: float | None = None,
+        batch: bool = False,
+        dry: bool = False,
+    ) -> None:
+        self.use(record, budget_usd)
+        self.batch = batch
+        self.dry = dry
+        self.unsent: list[Job] = []  # what a dry run would have sent
+        self._sender: Sender | None = None
+        self._lock = threading.Lock()
+        self._waiting: dict[str, list[tuple[Stage, Question, Inbox]]] = {}
+
+    def use(self, record: Record, budget_usd: float | None) -> None:
+        self.record = record
+        self.ledger = Ledger(record, budget_usd)
+        self.batches = Batches(record, self.ledger, self._store, self.sender)
+        self.out_of_budget = False
+
+    @cached_property
+    def _cache(self) -> Any:
+        return open_cache("answers")
+
+    def sender(self) -> "Sender":
+        from poliprompt.models.sender import Sender
+
+        self._sender = self._sender or Sender(self.ledger, self._settle)
+        return self._sender
+
+    def check(self, model: Model) -> None:
+        """Fail now if the model cannot be asked: retired, no key, or no price under a budget."""
+        model.check_in_service()
+        if not model.price and self.ledger.budget < math.inf:
+            raise model.unpriced("budget_usd is set")
+        self.sender().lane(model)
+
+    def submit(self, stage: Stage, questions: Sequence[Question], inbox: Inbox) -> None:
+        """Each question's answer comes to the inbox: at once if it is cached, or pending."""
+        cached, new = [], []
+        # A pack is worded differently from a single text, so its wording counts as well.
+        packed = stage.request([Question("", "")] * 2, None, False) if stage.pack > 1 else None
+        asker = text_key(repr((stage.model.identity, stage.pack, packed and packed.turns)))
+        for question in questions:
+            question.key = _cache_key(asker, stage.request([question], None, False))
+            with self._lock:  # an answer is in the cache before it stops being awaited
+                if question.key in self._waiting:
+                    self._waiting[question.key].append((stage, question, inbox))
+                elif stored := self._cache.get(question.key):
+                    cached.append((question, Answer.loads(stored)))
+                elif question.key in self.batches.outstanding:
+                    inbox.put((stage, question, PENDING))
+                else:
+                    self._waiting[question.key] = [(stage, question, inbox)]
+                    new.append(question)
+        if stage.key and not self.dry:
+            self.record.add(stage.key, [(question.id, answer) for question, answer in cached])
+        for question, answer in cached:
+            inbox.put((stage, question, answer))
+        packs = [new[start : start + stage.pack] for start in range(0, len(new), stage.pack)]
+        if packs:
+            self._route([Job(pack[0].rank, stage, pack) for pack in packs])
+
+    def _route(self, jobs: list[Job]) -> None:
+        now: list[Job]
+        if self.dry:
+            self.unsent += jobs
+            later, now = jobs, []
+        else:
+            self.check(jobs[0].stage.model)
+            later, now = self.batches.take(jobs) if self.batch else ([], jobs)
+        self._deliver((question, PENDING) for job in later for question in job.questions)
+        if now:
+            self.sender().send(now)
+
+    def receive(self, inbox: Inbox) -> list[tuple[Stage, Question, Answer]]:
+        """Wait for at least one answer, and return all that have come."""
+        while inbox.empty():
+            if self._sender:
+                self._sender.raise_if_halted()
+            time.sleep(0.02)  # waking for each answer would take time from the sending thread
+        return [inbox.get() for _ in range(inbox.qsize())]
+
+    def ask(self, stage: Stage, texts: Sequence[str]) -> list[Answer]:
+        """Wait for an answer to every text. Only a dry run gives pending ones."""
+        ids = [text_key(text) for text in texts]
+        recorded = self.record.answers(stage.key, ids) if stage.key else {}
+        answers = {key: answer for key, answer in recorded.items() if not answer.error}
+        missing = {key: text for key, text in zip(ids, texts, strict=True) if key not in answers}
+        inbox = Inbox()
+        self.submit(stage, [Question(key, text) for key, text in missing.items()], inbox)
+        with bar(stage.purpose.capitalize(), len(missing)) as progress:
+            while missing:
+                for _, question, answer in self.receive(inbox):
+                    answers[question.id] = answer
+                    del missing[question.id]
+                    progress.update()
+        if not self.dry and any(answer.pending for answer in answers.values()):
+            raise Incomplete(
+                f"The budget ran out during the {stage.purpose}. Raise budget_usd and run again."
+            )
+        return [answers[key] for key in ids]
+
+    def close(self) -> None:
+        if self._sender:
+            self._sender.close()
+        self._sender = None
+        self._waiting.clear()
+        if (cache := self.__dict__.pop("_cache", None)) is not None:
+            cache.close()
+
+    def __enter__(self) -> "Dispatcher":
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
+
+    def _settle(self, job: Job, outcome: Outcome, pay: Callable[[], None]) -> None:
+        given = [(q.key, q.id, answer) for q, answer in outcome.answers if not answer.pending]
+        self.out_of_budget |= len(given) < len(outcome.answers)
+        self._store(job.stage.key, given, pay)
+        self._deliver(outcome.answers)
+
+    def _store(
+        self, stage: str, answers: Sequence[tuple[str, str, Answer]], pay: Callable[[], None]
+    ) -> None:
+        """The cache and the record may be on different disks: one being full spares the other."""
+        try:
+            for key, _, answer in answers:
+                if not answer.error:
+                    self._cache.set(key, answer.dumps(), retry=True)
+        finally:
+            with self.record.transaction():
+                pay()
+                if stage:
+                    self.record.add(stage, [(question, answer) for _, question, answer in answers])
+
+    def _deliver(self, answers: Iterable[tuple[Question, Answer]]) -> None:
+        for asked, answer in answers:
+            with self._lock:
+                waiting = self._waiting.pop(asked.key)
+            for stage, question, inbox in waiting:
+                if question is not asked and stage.key and not answer.pending:
+                    self.record.add(stage.key, [(question.id, answer)])
+                inbox.put((stage, question, answer))
+
+
+def _cache_key(asker: str, request: Request) -> str:
+    """The question as first asked, on its own: never its pack-mates or a retry's changes."""
+    parts = (asker, request.effort or "", request.system, *request.turns, request.schema)
+    return text_key(repr([len(part) for part in parts]) + "".join(parts))

@@ -1,0 +1,176 @@
+"""The kinds of answer that a request can ask for, and how each is read."""
+
+import base64
+import json
+import math
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import Any, Protocol
+
+import numpy as np
+
+from poliprompt.answers import Answer
+from poliprompt.models.messages import Reply
+from poliprompt.models.prose import find_label
+from poliprompt.task import MAX_LABELS, Task
+
+_THINKING = re.compile(r"<think>.*?(</think>|$)", re.S)
+REASON_TOKENS = 80  # of a typical reason
+
+
+class Form(Protocol):
+    def read(self, reply: Reply, count: int) -> list[Answer | None]:
+        """An answer for each of the texts that were asked about, or None where it is unusable."""
+
+    def typical(self, count: int) -> tuple[str, int]:
+        """For estimates: the fixed part of a reply, and the tokens of free text beside it."""
+
+
+@dataclass(frozen=True)
+class TextForm:
+    tokens: int
+
+    def read(self, reply: Reply, count: int) -> list[Answer | None]:
+        text = _THINKING.sub("", reply.text).strip()
+        return [Answer(text=text) if text else None]
+
+    def typical(self, count: int) -> tuple[str, int]:
+        return "", self.tokens
+
+
+class VectorForm:
+    def read(self, reply: Reply, count: int) -> list[Answer | None]:
+        if len(reply.vectors) != count:
+            return [None] * count
+        rows = np.asarray(reply.vectors, "<f4")
+        return [Answer(text=base64.b64encode(row.tobytes()).decode()) for row in rows]
+
+    def typical(self, count: int) -> tuple[str, int]:
+        return "", 0
+
+    @staticmethod
+    def vector(answer: Answer) -> np.ndarray:
+        return np.frombuffer(base64.b64decode(answer.text), "<f4")
+
+
+class LabelForm:
+    """A label for each text of a pack, or reasoning and then a label for one text."""
+
+    def __init__(self, task: Task, reasoned: bool = False) -> None:
+        self.task = task
+        self.reasoned = reasoned
+        self.schema = cache(self._schema)
+        sizes = [len(json.dumps(name)) + 1 for name in task.labels]
+        self._longest_label = sum(sizes) if task.multi else max(sizes)
+
+    def keys(self, count: int) -> list[str]:
+        if count == 1:
+            return ["labels" if self.task.multi else "label"]
+        return [f"text_{number}" for number in range(1, count + 1)]
+
+    def _schema(self, count: int) -> str:
+        label: dict[str, Any] = {"type": "string", "enum": self.task.labels}
+        shared = {}
+        if count * len(self.task.labels) > MAX_LABELS:  # the limit is on the whole schema
+            shared, label = {"$defs": {"label": label}}, {"$ref": "#/$defs/label"}
+        value = {"type": "array", "items": label} if self.task.multi else label
+        reasoning = {"reasoning": {"type": "string"}} if self.reasoned else {}
+        properties = reasoning | dict.fromkeys(self.keys(count), value)
+        return json.dumps(
+            {
+                "type": "object",
+                "properties": properties,
+                "required": list(properties),
+                "additionalProperties": False,
+                **shared,
+            },
+            ensure_ascii=False,
+        )
+
+    def max_tokens(self, count: int) -> int:
+        return 16 + count * (8 + self._longest_label) + (5 * REASON_TOKENS if self.reasoned else 0)
+
+    def typical(self, count: int) -> tuple[str, int]:
+        label = sorted(self.task.labels, key=len)[len(self.task.labels) // 2]
+        reply = dict.fromkeys(self.keys(count), [label] if self.task.multi else label)
+        reasoning = {"reasoning": ""} if self.reasoned else {}
+        return json.dumps(reasoning | reply), REASON_TOKENS if self.reasoned else 0
+
+    def read(self, reply: Reply, count: int) -> list[Answer | None]:
+        text = _THINKING.sub("", reply.text).strip()
+        objects = _json_objects(text)
+        if not objects and count == 1 and not re.search(r'\{\s*"', text):
+            label = find_label(text, self.task, self.reasoned)
+            return [Answer(label, text=text if self.reasoned else "") if label else None]
+        if not objects or any(other != objects[0] for other in objects):
+            return [None] * count
+        fields = objects[0]
+        if count > 1:
+            # With a key missing or added, the other labels may have slipped to the wrong texts.
+            whole = set(fields) == set(self.keys(count))
+            labels = [self._label(fields[key]) if whole else None for key in self.keys(count)]
+            return [Answer(label) if label else None for label in labels]
+        reason = fields.pop("reasoning", None) or fields.pop("reason", "")
+        only = next(iter(fields.values())) if len(fields) == 1 else None
+        label = self._label(fields.get("label", fields.get("labels", only)))
+        if not label:
+            return [None]
+        probabilities = self._probabilities(reply.logprobs, label) if reply.logprobs else None
+        return [Answer(label, probabilities, _plain(reason) if self.reasoned else "")]
+
+    def _label(self, value: Any) -> str | None:
+        if isinstance(value, list) and len(value) == 1 and not self.task.multi:
+            value = value[0]
+        if value is None or isinstance(value, dict):
+            return None
+        return self.task.match(value)
+
+    def _probabilities(
+        self, tokens: Sequence[Mapping[str, Any]], label: str
+    ) -> tuple[float, ...] | None:
+        """From the rival tokens at the label's start, where these tell the labels apart."""
+        written = ""
+        for token in tokens:
+            if opened := re.match(r'\s*\{\s*"label"\s*:\s*"(?=.)', written + token["token"]):
+                break
+            written += token["token"]
+        else:
+            return None
+        mass = dict.fromkeys(self.task.labels, 0.0)
+        for rival in token.get("top_logprobs") or []:
+            start = (written + rival["token"])[opened.end() :]
+            meant = [name for name in mass if start and f'{name}"}}'.startswith(start)]
+            if len(meant) > 1:
+                return None
+            for name in meant:
+                mass[name] += math.exp(rival["logprob"])
+        total = sum(mass.values())
+        return tuple(round(p / total, 6) for p in mass.values()) if mass[label] else None
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    fields = {key.strip().lower(): value for key, value in pairs}
+    return fields if len(fields) == len(pairs) else {}
+
+
+_DECODER = json.JSONDecoder(object_pairs_hook=_without_repeats, strict=False)
+
+
+def _json_objects(text: str) -> list[dict[str, Any]]:
+    """The JSON objects in a reply, also in a code fence or among prose."""
+    objects, end = [], 0
+    while (start := text.find("{", end)) >= 0:
+        try:
+            found, end = _DECODER.raw_decode(text, start)
+        except (ValueError, RecursionError):
+            end = start + 1
+        else:
+            objects.append(found)
+    return objects
+
+
+def _plain(reason: Any) -> str:
+    """JSON can escape half of a character, which no file can hold."""
+    return str(reason).encode(errors="replace").decode().strip()

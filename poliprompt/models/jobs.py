@@ -1,0 +1,148 @@
+"""A job is one request's worth of questions. This module says what follows from its outcome."""
+
+import itertools
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, NamedTuple, Protocol
+
+from poliprompt.answers import Answer
+from poliprompt.models.forms import Form
+from poliprompt.models.messages import Failure, Reply, Request
+from poliprompt.models.model import Model
+from poliprompt.models.tokens import input_tokens
+
+UNUSABLE_TRIES = 3
+FAULT_TRIES = 6
+MORE_ROOM = 8  # how much a cut reply's token cap grows
+MOST_TOKENS = 16_384
+SHORTEST_TEXT = 100  # characters
+_numbers = itertools.count()
+
+
+@dataclass(slots=True, eq=False)
+class Question:
+    id: str  # finds its answer in the run's record
+    text: str
+    rank: int = -1  # lower ranks are asked first
+    detail: Any = None  # for the stage that asks
+    key: str = ""  # finds its answer in the cache; the dispatcher sets it
+
+
+class Stage(Protocol):
+    """Builds one model's requests for one purpose. It never sends them."""
+
+    purpose: str  # names its line in estimates and in the ledger
+    key: str  # differs whenever its answers could; empty if the record should not hold them
+    model: Model
+    pack: int
+
+    @property
+    def form(self) -> Form: ...
+
+    def request(self, questions: Sequence[Question], limit: int | None, again: bool) -> Request:
+        """`limit` bounds each text's characters. `again` follows an unusable reply."""
+
+
+@dataclass(frozen=True, order=True)
+class Job:
+    rank: int
+    stage: Stage = field(compare=False)
+    questions: Sequence[Question] = field(compare=False)
+    number: int = field(default_factory=lambda: next(_numbers), init=False)
+    room: int = 1
+    limit: int | None = None
+    unusable: int = 0
+    faults: int = 0
+    usd: float = 0.0  # per question, spent on earlier tries
+
+    @cached_property
+    def request(self) -> Request:
+        request = self.stage.request(self.questions, self.limit, self.unusable > 0)
+        if self.room == 1:
+            return request
+        most = min(MOST_TOKENS, (self.stage.model.context or 2 * MOST_TOKENS) // 2)
+        roomier = min(request.max_tokens * self.room, max(most, request.max_tokens))
+        return replace(request, max_tokens=roomier)
+
+    def fitted(self) -> list["Job"]:
+        """This job, split or shortened until it fits the model's context."""
+        context, request = self.stage.model.context, self.request
+        if not context or request.embed or request.most_input_tokens + request.max_tokens < context:
+            return [self]
+        room = 0.9 * context - min(request.max_tokens, context / 2)  # tokenizers differ
+        if (tokens := input_tokens(request)) <= room:
+            return [self]
+        return [job for part in self.smaller(0.9 * room / tokens) for job in part.fitted()] or [
+            self
+        ]
+
+    def smaller(self, share: float = 0.5) -> list["Job"]:
+        """Two halves of a pack, or one text cut down; nothing once that cannot help."""
+        if len(self.questions) > 1:
+            return self.halves(self.questions)
+        longest = self.limit or max(map(len, self.request.turns))
+        limit = max(int(longest * share), SHORTEST_TEXT)
+        return [replace(self, limit=limit)] if limit < longest else []
+
+    def halves(self, questions: Sequence[Question]) -> list["Job"]:
+        middle = (len(questions) + 1) // 2
+        parts = (questions[:middle], questions[middle:])
+        return [replace(self, questions=part) for part in parts if part]
+
+
+class Outcome(NamedTuple):
+    answers: Sequence[tuple[Question, Answer]] = ()
+    retries: Sequence[Job] = ()
+
+
+def after_reply(job: Job, reply: Reply, usd: float) -> Outcome:
+    job = replace(job, usd=job.usd + usd / len(job.questions))
+    packed = len(job.questions) > 1
+    if reply.ending == "cut":
+        roomier = replace(job, room=job.room * MORE_ROOM)
+        if packed:
+            return Outcome(retries=roomier.halves(job.questions))
+        if roomier.request.max_tokens > job.request.max_tokens:
+            return Outcome(retries=[roomier])
+        return _failed(job, f"the reply was cut at {job.request.max_tokens:,} tokens")
+    if reply.ending == "refused":
+        return _isolated(job, f"the model refused: {reply.text[:200]}")
+
+    answers, unread = [], []
+    found = job.stage.form.read(reply, len(job.questions))
+    for question, answer in zip(job.questions, found, strict=True):
+        if answer:
+            shortened = job.limit is not None and len(question.text) > job.limit
+            answers.append((question, answer._replace(shortened=shortened, usd=job.usd)))
+        else:
+            unread.append(question)
+    if packed or not unread:
+        return Outcome(answers, job.halves(unread))
+    if job.unusable + 1 < UNUSABLE_TRIES:
+        return Outcome(retries=[replace(job, unusable=job.unusable + 1)])
+    return _failed(job, f"no usable answer in {UNUSABLE_TRIES} replies; last: {reply.text[:100]!r}")
+
+
+def after_failure(job: Job, failure: Failure) -> Outcome:
+    if failure.kind == "too_long" and (smaller := job.smaller()):
+        return Outcome(retries=smaller)
+    if failure.kind in ("too_long", "rejected"):
+        return _isolated(job, str(failure))
+    if failure.kind != "transient":  # no fault of this job, so it uses up no try
+        return Outcome(retries=[job])
+    if job.faults + 1 < FAULT_TRIES:
+        return Outcome(retries=[replace(job, faults=job.faults + 1)])
+    return _failed(job, str(failure))
+
+
+def _isolated(job: Job, cause: str) -> Outcome:
+    """One text can spoil a pack, so only a text on its own fails."""
+    if len(job.questions) > 1:
+        return Outcome(retries=job.halves(job.questions))
+    return _failed(job, cause)
+
+
+def _failed(job: Job, cause: str) -> Outcome:
+    answer = Answer(error=f"{job.stage.model.name}: {cause}", usd=job.usd)
+    return Outcome([(question, answer) for question in job.questions])

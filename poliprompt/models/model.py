@@ -1,0 +1,163 @@
+"""One hosted model: the user's settings for it, joined with what is known about it."""
+
+import os
+import re
+import uuid
+from collections.abc import Mapping, Sequence
+from datetime import date
+from pathlib import Path
+from typing import Annotated, Any, Protocol, runtime_checkable
+
+import pydantic
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, ValidationInfo
+from pydantic.json_schema import SkipJsonSchema
+
+from poliprompt.errors import InputError
+from poliprompt.hashing import digest
+from poliprompt.models.costs import Costs, Facts, Price
+from poliprompt.models.keys import find_key
+from poliprompt.models.messages import Request, Usage
+from poliprompt.settings import Settings
+
+THINKING_TOKENS = 2048  # the first allowance for hidden reasoning; a cut reply gets more
+SDK_PROVIDERS = ("openai", "mistral")
+
+
+@runtime_checkable
+class ChatModel(Protocol):
+    """A user's own chat model. With a `name`, its answers are cached under that name."""
+
+    def complete(self, messages: Sequence[Mapping[str, str]], schema: Any) -> str:
+        """The reply to the messages. `schema` is the JSON schema that it should meet, or None."""
+
+
+class ModelSettings(Settings):
+    model: Any
+    """`provider/NAME`."""
+    base_url: Annotated[str, Field(pattern=r"^https?://[^@?\s]+$")] | None = None
+    """An OpenAI-compatible server, such as Ollama or vLLM."""
+    api_key_env: Annotated[str, Field(pattern=r"^[A-Za-z_]\w*$")] | None = None
+    """The variable that holds the key. No key goes to a `base_url` without it."""
+    price: Price | None = None
+    """USD per million tokens. Default: from costs.yaml."""
+    context: PositiveInt | None = None
+    """The input tokens that the model takes. Default: from costs.yaml."""
+    temperature: NonNegativeFloat | None = None
+    """Default: 0, unless the model reasons."""
+    effort: str | None = None
+    """The reasoning effort. Default: the lowest for a voter, `low` for the judge and the rules."""
+    concurrency: PositiveInt | None = None
+    """Requests in flight. Default: the run's."""
+    requests_per_minute: PositiveFloat | None = None
+    """Default: learned from the provider."""
+    tokens_per_minute: PositiveFloat | None = None
+    """Default: learned from the provider."""
+    batch_tokens: PositiveInt | None = None
+    """The most input tokens that your account may queue in batches."""
+    timeout: PositiveFloat = 300
+    """Seconds to wait for a reply."""
+    folder: SkipJsonSchema[Path] = Field(Path(), exclude=True, validate_default=True)
+
+    @classmethod
+    def from_short_form(cls, given: Any) -> Any:
+        return given if isinstance(given, Mapping | cls) else {"model": given}
+
+    @pydantic.field_validator("folder")
+    @classmethod
+    def _folder_of_file(cls, folder: Path, info: ValidationInfo) -> Path:
+        return (info.context or {}).get("folder") or folder
+
+    @pydantic.field_validator("base_url", "api_key_env", mode="wrap")
+    @classmethod
+    def _never_quoted(cls, value: Any, check: Any, info: ValidationInfo) -> Any:
+        try:
+            return check(value)
+        except pydantic.ValidationError:  # its message would show a key that was pasted here
+            if info.field_name == "api_key_env":
+                raise ValueError("give the name of the variable, not the key.") from None
+            raise ValueError("give an http:// or https:// address that holds no key.") from None
+
+
+class Model:
+    def __init__(self, settings: ModelSettings, costs: Costs, concurrency: int = 64) -> None:
+        self.settings = settings
+        self.own = None if isinstance(settings.model, str) else settings.model
+        if self.own:
+            self.name = f"own/{getattr(self.own, 'name', None) or uuid.uuid4().hex[:8]}"
+        elif re.fullmatch(r"[\w-]+/\S+", settings.model):
+            self.name = settings.model
+        else:
+            raise InputError(
+                f"Name the model {settings.model!r} with its provider, as in openai/gpt-6-luna."
+            )
+        self.provider, _, self.remote_name = self.name.partition("/")
+        self.facts = Facts() if self.own else costs.facts(self.name)
+        self.price = settings.price or self.facts.price
+        self.context = settings.context or self.facts.context
+        # The user's own code may not be safe in several threads.
+        self.concurrency = settings.concurrency or (1 if self.own else concurrency)
+        from_environment = os.environ.get("OPENAI_BASE_URL") if self.provider == "openai" else None
+        self.url = (settings.base_url or from_environment or "").rstrip("/") or None
+        self.identity = digest(self.name, self.url, settings.temperature or 0.0, settings.effort)
+
+    @classmethod
+    def named(cls, given: Any, folder: Path | None = None) -> "Model":
+        """From a name or the long form."""
+        return cls(ModelSettings.parse(given, folder=folder), Costs())
+
+    @property
+    def users_own(self) -> bool:
+        """It runs on a server, or in code, that the user chose."""
+        return bool(self.own or self.settings.base_url)
+
+    @property
+    def takes_batches(self) -> bool:
+        return self.provider in SDK_PROVIDERS
+
+    def effort(self, careful: bool) -> str | None:
+        efforts = self.facts.efforts
+        if self.settings.effort or not efforts:
+            return self.settings.effort
+        return "low" if careful and "low" in efforts else efforts[0]
+
+    def usd(self, usage: Usage, batch: bool = False) -> float:
+        """0 for a model without a price, which no budget admits and each summary names."""
+        return self.price.of(usage, batch) if self.price else 0.0
+
+    def worst_usage(self, request: Request) -> Usage:
+        tokens = request.most_input_tokens
+        written = tokens if self.price and self.price.writes_cost_extra else 0
+        return Usage(tokens, request.max_tokens, cache_write=written)
+
+    def key(self) -> str | None:
+        """The API key. A custom server gets only the one that the settings name."""
+        named = self.settings.api_key_env
+        if self.users_own and not named:
+            return "no-key"  # the SDKs would otherwise read the provider's from the environment
+        variable = named or f"{self.provider.upper()}_API_KEY"
+        key = find_key(variable, self.settings.folder)
+        if not key and (named or self.provider in SDK_PROVIDERS):
+            raise self.lacks_key(variable)
+        return key
+
+    def lacks_key(self, variable: str) -> InputError:
+        return InputError(
+            f"{self.name} needs a key. Set {variable} in the environment, "
+            "or in a file called .env beside the run file."
+        )
+
+    def check_in_service(self) -> None:
+        served_elsewhere = self.settings.base_url and self.settings.price
+        if self.facts.retires and self.facts.retires <= date.today() and not served_elsewhere:
+            successor = self.facts.successor or "a current model"
+            raise InputError(f"{self.name} was retired on {self.facts.retires}. Use {successor}.")
+
+    def unpriced(self, need: str) -> InputError:
+        return InputError(
+            f"{need}, but the price of {self.name} is not known. Give it in USD per million "
+            f"tokens: {{model: {self.name}, price: {{input: 0.1, output: 0.5}}}}"
+        )
+
+
+def thinks(effort: str | None) -> bool:
+    return effort not in (None, "none")

@@ -1,0 +1,113 @@
+"""OpenAI, and any server that speaks its protocol, through OpenAI's SDK."""
+
+import json
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+import httpx2
+import openai
+
+from poliprompt.hashing import text_key
+from poliprompt.models.messages import Reply, Request
+from poliprompt.models.model import Model, thinks
+from poliprompt.models.providers import wire
+from poliprompt.models.tokens import cacheable_tokens
+
+_CHAT = "/v1/chat/completions"
+_EXPLICIT = {"mode": "explicit"}
+
+
+class Adapter(wire.Wire):
+    def __init__(self, model: Model) -> None:
+        super().__init__(model)
+        self._client = openai.AsyncOpenAI(
+            api_key=model.key(),
+            base_url=model.url,
+            max_retries=0,
+            timeout=httpx2.Timeout(model.settings.timeout, connect=20),
+            http_client=openai.DefaultAioHttpClient(limits=httpx2.Limits(max_connections=0)),
+        )
+        if model.settings.base_url:
+            self._client.organization = self._client.project = None
+        self._openai_model = bool(model.facts.context) or not model.settings.base_url
+
+    def _chat(self, request: Request) -> dict[str, Any]:
+        price = self.model.facts.price
+        # By default these models also write each request's own tail to the cache, at a surcharge.
+        explicit = (
+            bool(price and price.writes_cost_extra) and "prompt_cache_options" not in self.refused
+        )
+        shared = self._openai_model and cacheable_tokens(request)
+        body = self.body(
+            request, {"prompt_cache_breakpoint": _EXPLICIT} if explicit and shared else None
+        )
+        if explicit:
+            body["prompt_cache_options"] = _EXPLICIT
+        if shared and "prompt_cache_key" not in self.refused:
+            body["prompt_cache_key"] = text_key(request.system)
+        if self._openai_model or "max_tokens" in self.refused:
+            body["max_completion_tokens"] = body.pop("max_tokens")
+        if request.logprobs and not thinks(request.effort) and "logprobs" not in self.refused:
+            body |= {"logprobs": True, "top_logprobs": 5}
+        return body
+
+    @contextmanager
+    def _classified(self, sent: Iterable[str] = ()) -> Iterator[None]:
+        try:
+            yield
+        except openai.APIStatusError as error:
+            response = error.response
+            raise self.failure(
+                response.status_code, response.text, response.headers, sent
+            ) from None
+        except (openai.APIConnectionError, httpx2.TransportError) as error:
+            raise wire.lost_connection(error) from None
+
+    async def send(self, request: Request) -> Reply:
+        if request.embed:
+            path, body = "/embeddings", {"model": self.model.remote_name, "input": request.turns}
+        else:
+            path, body = "/chat/completions", self._chat(request)
+        with self._classified(body):
+            # `post` skips the SDK's checks of each field, which take longer than all the rest.
+            response = await self._client.post(
+                path, cast_to=httpx2.Response, content=json.dumps(body).encode()
+            )
+        return wire.read_reply(wire.read_json(response.content), dict(response.headers.items()))
+
+    async def start_batch(self, name: str, requests: Mapping[str, Request]) -> str:
+        lines = wire.to_lines(
+            {"custom_id": key, "method": "POST", "url": _CHAT, "body": self._chat(request)}
+            for key, request in requests.items()
+        )
+        with self._classified():
+            file = await self._client.files.create(file=(f"{name}.jsonl", lines), purpose="batch")
+            batch = await self._client.batches.create(
+                input_file_id=file.id,
+                endpoint="/v1/chat/completions",
+                completion_window="24h",
+                metadata={"poliprompt": name},
+            )
+        return batch.id
+
+    async def find_batch(self, name: str) -> str | None:
+        with self._classified():
+            async for batch in self._client.batches.list(limit=100):
+                if (batch.metadata or {}).get("poliprompt") == name:
+                    return batch.id
+        return None
+
+    async def batch_results(self, remote_id: str) -> tuple[list[dict[str, Any]], str] | None:
+        with self._classified():
+            batch = await self._client.batches.retrieve(remote_id)
+            if batch.status not in ("completed", "failed", "expired", "cancelled"):
+                return None
+            lines = []
+            for file in filter(None, [batch.output_file_id, batch.error_file_id]):
+                lines += wire.from_lines((await self._client.files.content(file)).content)
+        errors = (batch.errors and batch.errors.data) or []
+        return lines, " ".join(str(error.message) for error in errors[:1])
+
+    async def close(self) -> None:
+        await self._client.close()

@@ -1,0 +1,27 @@
+"""A user's own `ChatModel`."""
+
+import asyncio
+import json
+from concurrent.futures import ThreadPoolExecutor
+from typing import cast
+
+from poliprompt.models.messages import Reply, Request, Usage
+from poliprompt.models.model import ChatModel, Model
+from poliprompt.models.providers import wire
+from poliprompt.models.tokens import count_tokens, input_tokens
+
+
+class Adapter:
+    def __init__(self, model: Model) -> None:
+        self._chat = cast(ChatModel, model.own)
+        self._threads = ThreadPoolExecutor(model.concurrency)
+
+    async def send(self, request: Request) -> Reply:
+        schema = json.loads(request.schema) if request.schema else None
+        text = await asyncio.get_running_loop().run_in_executor(
+            self._threads, self._chat.complete, wire.messages(request), schema
+        )
+        return Reply(str(text), usage=Usage(input_tokens(request), count_tokens(str(text))))
+
+    async def close(self) -> None:
+        self._threads.shutdown(wait=False, cancel_futures=True)

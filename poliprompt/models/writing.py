@@ -1,0 +1,47 @@
+"""Asking a chat model for free text, such as rules or a translation."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from poliprompt.answers import Answer
+from poliprompt.hashing import digest
+from poliprompt.models.dispatcher import Dispatcher
+from poliprompt.models.forms import TextForm
+from poliprompt.models.jobs import Question
+from poliprompt.models.messages import Request
+from poliprompt.models.model import THINKING_TOKENS, Model, thinks
+
+
+@dataclass(eq=False)
+class _Writing:
+    purpose: str
+    key: str
+    model: Model
+    system: str
+    effort: str | None
+    form: TextForm
+    pack: int = 1
+
+    def request(self, questions: Sequence[Question], limit: int | None, again: bool) -> Request:
+        room = 4 * self.form.tokens + (THINKING_TOKENS if thinks(self.effort) else 0)
+        room = min(room, (self.model.context or 2 * room) // 2)
+        return Request(self.system, (questions[0].text[:limit],), "", room, self.effort)
+
+
+def write_texts(
+    dispatcher: Dispatcher,
+    model: Model,
+    purpose: str,
+    system: str,
+    prompts: Sequence[str],
+    tokens: int,
+    careful: bool = False,
+) -> list[Answer]:
+    """One answer per prompt, with the reply in `text`, or an `error`.
+
+    `tokens` is a typical reply's length, and `careful` lets the model reason first. On its own:
+    `with Dispatcher(Record(path), budget_usd) as d: write_texts(d, Model.named(name), ...)`.
+    """
+    effort = model.effort(careful)
+    key = digest(model.identity, system, effort)
+    return dispatcher.ask(_Writing(purpose, key, model, system, effort, TextForm(tokens)), prompts)

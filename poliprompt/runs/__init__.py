@@ -1,0 +1,5 @@
+"""A run file and its output folder."""
+
+from poliprompt.runs.run import Run
+
+__all__ = ["Run"]

@@ -1,0 +1,122 @@
+"""The files that a run leaves: the labels, their details, and the manifest."""
+
+import hashlib
+import shutil
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from importlib import metadata
+from pathlib import Path
+from platform import python_version
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from poliprompt import __version__
+from poliprompt.annotation.state import STATE
+from poliprompt.errors import InputError
+from poliprompt.files import check_format, read_json, replacing, write_json
+from poliprompt.hashing import digest
+from poliprompt.progress import note
+from poliprompt.tables import table_writer
+from poliprompt.voting.base import Team
+from poliprompt.voting.pipeline import Chunk
+from poliprompt.voting.table import details_table
+
+ROWS_FORMAT = 1
+_LIBRARIES = (
+    "numpy",
+    "pandas",
+    "scikit-learn",
+    "umap-learn",
+    "onnxruntime",
+    "openai",
+    "mistralai",
+    "litellm",
+)
+
+
+def team_key(team: Team) -> str:
+    """Differs whenever the same texts could get other labels."""
+    voters = {name: voter.key for name, voter in team.voters.items()}
+    return digest(voters, team.task.to_dict(), team.policy.to_dict(), team.human)
+
+
+class Outputs:
+    def __init__(self, folder: Path, labels_format: str) -> None:
+        self.folder = folder
+        self.labels = folder / f"labels.{labels_format}"
+        self._rows = folder / STATE / "rows.parquet"
+        self._manifest = folder / "manifest.json"
+
+    def manifest(self) -> dict[str, Any]:
+        return read_json(self._manifest)
+
+    def rows(self, columns: list[str] | None = None) -> pd.DataFrame:
+        """The labels as the run wrote them, by id, with `key`, `seen` and the voters' reasons."""
+        if not self._rows.exists():
+            raise InputError(f"There are no labels in {self.folder} yet. First: poliprompt run RUN")
+        check_format(self._rows, int(pq.read_schema(self._rows).metadata[b"format"]), ROWS_FORMAT)
+        table = pq.read_table(self._rows, columns=columns and ["id", *columns])
+        return table.to_pandas().set_index("id")
+
+    @contextmanager
+    def writer(self, team: Team) -> Iterator[Callable[[Chunk, pd.DataFrame], None]]:
+        """Both files are replaced at the end, or neither."""
+        writers: list[pq.ParquetWriter] = []
+
+        def write(chunk: Chunk, labels: pd.DataFrame) -> None:
+            labels = labels.reset_index()
+            append(labels)
+            rows = pd.concat([labels, details_table(chunk, team).reset_index(drop=True)], axis=1)
+            table = pa.Table.from_pandas(rows, preserve_index=False)
+            table = table.replace_schema_metadata({"format": str(ROWS_FORMAT)})
+            if not writers:
+                writers.append(pq.ParquetWriter(scratch, table.schema))
+            writers[0].write_table(table)
+
+        with replacing(self._rows) as scratch, table_writer(self.labels) as append:
+            try:
+                yield write
+            finally:
+                for writer in writers:
+                    writer.close()
+            self._keep_previous(team)
+
+    def _keep_previous(self, team: Team) -> None:
+        """Labels from other settings, or edited by hand, are never overwritten."""
+        before = self.manifest()
+        if not self.labels.exists():
+            return
+        outdated = before.get("team") != team_key(team) and before.get("summary", {}).get("labels")
+        if outdated or before.get("labels") != self._labels_digest():
+            made = datetime.fromtimestamp(self.labels.stat().st_mtime)
+            kept = self.labels.with_stem(f"labels.{made:%Y%m%d-%H%M%S}-{self._labels_digest()[:6]}")
+            with replacing(kept) as scratch:
+                shutil.copyfile(self.labels, scratch)
+            note(f"The earlier labels are kept as {kept}")
+
+    def _labels_digest(self) -> str:
+        with self.labels.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+
+    def write_manifest(self, team: Team, facts: dict[str, Any]) -> None:
+        versions = {"poliprompt": __version__, "python": python_version()}
+        write_json(
+            self._manifest,
+            {
+                "written": datetime.now(UTC).isoformat(timespec="seconds"),
+                "versions": versions | {name: metadata.version(name) for name in _LIBRARIES},
+                "team": team_key(team),
+                "labels": self._labels_digest(),
+                "policy": team.policy.to_dict(),
+                "columns": team.columns,
+                "voters": {
+                    name: {"key": voter.key, "reads": voter.reads, "local": voter.local}
+                    for name, voter in team.voters.items()
+                },
+                **facts,
+            },
+        )

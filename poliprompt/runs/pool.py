@@ -1,0 +1,168 @@
+"""The run's pool: selected once, coded in `pool.csv`, and tied to the texts' hashes."""
+
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from poliprompt.annotation.fitting import Pool
+from poliprompt.annotation.state import STATE
+from poliprompt.annotation.workshop import Workshop
+from poliprompt.codes import combine_copies, tie_note
+from poliprompt.corpus import read_corpus
+from poliprompt.errors import Incomplete, InputError, some
+from poliprompt.files import read_json, write_json
+from poliprompt.hashing import digest, text_key
+from poliprompt.progress import note
+from poliprompt.runs.settings import RunSettings
+from poliprompt.runs.survey import Survey
+from poliprompt.settings import DataSettings
+from poliprompt.sheets import SKIP, Sheet
+from poliprompt.tables import column_names, find_column
+
+
+class RunPool:
+    def __init__(self, settings: RunSettings, shop: Workshop, output: Path) -> None:
+        self._settings, self._shop, self._task = settings, shop, shop.task
+        self.sheet = Sheet(output / "pool.csv", shop.task)
+        self._path = output / STATE / "pool.json"
+        saved = read_json(self._path)
+        self._method = saved.get("method")
+        # By key: the id, the exact text, and the gold value that was written into the sheet.
+        self._selected: dict[str, dict[str, Any]] = saved.get("texts", {})
+        wanted = shop.panel.uses_pool or "size" in settings.pool.model_fields_set
+        self.size = settings.pool.size if wanted and not settings.pool.path else 0
+
+    @property
+    def texts(self) -> dict[str, str]:
+        """The selected texts by key, exactly as the data held them."""
+        return {key: entry["text"] for key, entry in self._selected.items()}
+
+    def watched(self) -> set[str]:
+        return {*self._selected, *self.sheet.read().index} if self.size else set()
+
+    def select(self, survey: Survey) -> None:
+        """Bring the sheet up to `size` rows. A person's codes are never changed."""
+        if not self.size:
+            return
+        pool = self._settings.pool
+        method = digest(pool.reducer, pool.selector, self._settings.seed, self._settings.data.gold)
+        typed = self.sheet.codes()
+        gone = not any(key in survey.present for key in self._selected)
+        outdated = method != self._method or len(self._selected) > self.size or gone
+        if self._selected and outdated and self._untouched():
+            self.sheet.path.unlink(missing_ok=True)
+            self._selected, typed = {}, typed[:0]
+        for key, row in typed.iterrows():  # rows that a person added, or a sheet from elsewhere
+            self._selected.setdefault(str(key), {"id": row.id, "text": row.text, "gold": ""})
+        lost = [] if self.sheet.path.exists() else list(self._selected.values())
+        new = self._choose(survey, self.size - len(self._selected))
+        self._selected |= {text_key(entry["text"]): entry for entry in new}
+        if lost or new:
+            rows = pd.DataFrame([*lost, *new], dtype="str").rename(columns={"gold": "label"})
+            self.sheet.add(rows)
+        if changed := self._changed_gold(survey):
+            self.sheet.set("label", changed)
+            for key, label in changed.items():
+                self._selected[key]["gold"] = label
+        if new or changed or len(self._selected) != len(read_json(self._path).get("texts", ())):
+            write_json(self._path, {"method": method, "texts": self._selected})
+
+    def _untouched(self) -> bool:
+        table = self.sheet.read()
+        gold = [self._selected.get(key, {}).get("gold") for key in table.index]
+        added = table.drop(columns=["id", "text", "label", "key"])
+        whole = len(table) in (0, len(self._selected))
+        return whole and table.label.tolist() == gold and not (added != "").any(axis=None)
+
+    def _choose(self, survey: Survey, count: int) -> list[dict[str, Any]]:
+        if count <= 0:
+            return []
+        if self._settings.data.gold and not survey.gold_sample.drawn:
+            note("data.gold holds no value, so the pool is chosen among all rows.")
+        drawn = survey.gold_sample.drawn or survey.sample.drawn
+        candidates = [
+            {"id": one.id, "text": one.text, "gold": gold or ""}
+            for key, one in drawn.items()
+            if key not in self._selected
+            and ((gold := self._task.combine(one.gold)[0]) or not one.gold)
+        ]
+        texts = [*(str(entry["text"]) for entry in candidates), *self.texts.values()]
+        chosen = self._shop.select(texts, count, range(len(candidates), len(texts)))
+        return [candidates[at] for at in chosen]
+
+    def _changed_gold(self, survey: Survey) -> dict[str, str]:
+        """Gold values that differ from the sheet's, in cells that no person has typed in."""
+        return {
+            str(key): gold
+            for key, cell in self.sheet.read().label.items()
+            if (gold := self._task.combine(survey.present.get(str(key), []))[0])
+            and gold != cell == self._selected.get(str(key), {}).get("gold")
+        }
+
+    def coded(self) -> Pool:
+        """The pool with its codes. Raises `Incomplete` while some are missing."""
+        if self._settings.pool.path:
+            return self._from_file
+        if not self.size:
+            return Pool()
+        codes = self.sheet.codes()
+        if len(codes := codes[~codes.skipped]) == 0 and self._selected:
+            raise InputError(f"{self.sheet.path} holds no text to learn from. Raise pool.size.")
+        if len(blank := codes[codes.label == ""]):
+            raise Incomplete(self._how_to_code(blank, len(codes)))
+        if codes.tied.any():
+            note(tie_note(int(codes.tied.sum()), self._task))
+        texts = self.texts
+        return Pool.of({texts.get(str(key), row.text): row.label for key, row in codes.iterrows()})
+
+    def report_strays(self, survey: Survey, watched: set[str]) -> None:
+        codes = self.sheet.codes() if watched else None
+        if codes is not None:
+            strays = codes[codes.index.isin(watched - set(survey.present)) & (codes.label != "")]
+            if len(strays):
+                note(
+                    f"{len(strays)} coded texts in {self.sheet.path} match no text in the data "
+                    f"(ids {some(strays.id)}). They are kept, and still serve as examples."
+                )
+
+    def _how_to_code(self, blank: pd.DataFrame, total: int) -> str:
+        tied = (
+            f" The coders are tied on ids {some(blank.id[blank.tied])}." * blank.tied.any().item()
+        )
+        several = " (several joined by |, or none)" if self._task.multi else ""
+        return (
+            f"{len(blank)} of the {total} texts in {self.sheet.path} await your codes.{tied}\n"
+            f"Fill in its label column with {some(self._task.labels, 12)}{several}, or {SKIP!r} to "
+            "leave a text out. Or use the coding page: poliprompt label RUN\n"
+            "Then: poliprompt run RUN"
+        )
+
+    @cached_property
+    def _from_file(self) -> Pool:
+        data, pool = self._settings.data, self._settings.pool
+        assert pool.path
+        names = column_names(pool.path)
+
+        def held(columns: list[str]) -> list[str]:
+            return columns if all(find_column(name, names) for name in columns) else []
+
+        gold = pool.label or held(data.gold)
+        if not gold and find_column("key", names):  # another run's sheet
+            table = Sheet(Path(pool.path), self._task).codes()
+            whole = read_json(Path(pool.path).parent / STATE / "pool.json").get("texts", {})
+            table["text"] = [whole.get(k, {}).get("text", text) for k, text in table.text.items()]
+        else:
+            source = DataSettings(
+                path=pool.path,
+                text=held(data.text) or ["text"],
+                gold=gold or ["label"],
+                blank_gold=data.blank_gold,
+            )
+            table = pd.concat(read_corpus(source, self._task)).rename(columns={"gold": "label"})
+        if table.tied.any():
+            note(tie_note(int(table.tied.sum()), self._task))
+        if not (codes := combine_copies(table.text, table.label, self._task)):
+            raise InputError(f"pool.path: {pool.path} holds no coded text.")
+        return Pool.of(codes)

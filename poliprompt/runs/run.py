@@ -1,0 +1,179 @@
+"""A run file as an object. Each method does the stages that it needs and that are not done."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from poliprompt.annotation.estimate import Estimate
+from poliprompt.annotation.guard import check_before_spending
+from poliprompt.annotation.summary import Summary
+from poliprompt.annotation.workshop import Workshop
+from poliprompt.codes import tie_note
+from poliprompt.corpus import read_corpus
+from poliprompt.errors import Incomplete, InputError, PoliPromptError
+from poliprompt.hashing import digest
+from poliprompt.progress import note
+from poliprompt.runs.outputs import Outputs, team_key
+from poliprompt.runs.pool import RunPool
+from poliprompt.runs.settings import RunSettings
+from poliprompt.runs.survey import Survey
+from poliprompt.sheets import Sheet
+from poliprompt.tables import shards
+from poliprompt.voting.base import Team
+
+SHEETS = ("audit.csv", "review.csv")  # a later one's code stands over an earlier one's
+
+
+class Run:
+    def __init__(self, path: str | Path) -> None:
+        self.path = Path(path)
+        settings = RunSettings.load(self.path)
+        default = self.path.resolve().parent / "runs" / self.path.stem
+        self.settings = settings.model_copy(update={"output": settings.output or str(default)})
+        self.output = Path(self.settings.output or "")
+        self.task = self.settings.task.build()
+        self.outputs = Outputs(self.output, self.settings.labels_format)
+        self._shop: Workshop | None = None
+
+    @property
+    def shop(self) -> Workshop:
+        self._shop = self._shop or Workshop(self.task, self.settings)
+        return self._shop
+
+    def chunks(self, extra: tuple[str, ...] = ()) -> Iterator[pd.DataFrame]:
+        return read_corpus(self.settings.data, self.task, extra)
+
+    def select_pool(self) -> Sheet:
+        """Write the pool's sheet, or grow it to `pool.size`."""
+        with self.prepared() as (pool, _):
+            if not pool.size:
+                raise InputError("This run selects no pool: see pool.size, pool.path and voters.")
+            return pool.sheet
+
+    def rules(self, objection: str | None = None) -> str:
+        """Write the rules if they are not written, and revise them if there is an objection."""
+        if not self.shop.panel.rule_writer:
+            raise InputError("Only LLMs write and read rules. Name one under voters or judge.")
+        with self.prepared() as (pool, survey):
+            self.shop.learn_from(pool.coded(), survey.sample.texts)
+            return self.shop.revise_rules(objection) if objection else self.shop.fitting.rules
+
+    def estimate(self) -> Estimate:
+        """What the rest of the run would cost. Sends nothing, and writes nothing."""
+        pool = RunPool(self.settings, self.shop, self.output)
+        survey = self._survey(pool)
+        texts = list(pool.texts.values())
+        try:
+            coded = pool.coded() if len(texts) >= min(pool.size, survey.sample.distinct) else None
+        except Incomplete:
+            coded = None
+        if coded is not None:
+            self.shop.learn_from(coded, survey.sample.texts)
+        uncoded = [*texts, *survey.sample.texts][: pool.size] if coded is None else ()
+        return self.shop.estimate(survey.sample, survey.rows, uncoded)
+
+    def run(self) -> Summary:
+        """Label every row. The labels file is written also if the run stops early."""
+        if self.settings.replay:
+            from poliprompt.runs.replay import replay
+
+            return replay(self.settings, self.task, self.outputs)
+        shop = self.shop
+        with self.prepared() as (pool, survey):
+            team, estimate = None, None
+            try:
+                shop.learn_from(pool.coded(), survey.sample.texts)
+                shop.collect_batches()
+                if not self._finished_before(survey):
+                    estimate = shop.estimate(survey.sample, survey.rows, compare=False)
+                    check_before_spending(estimate, shop.dispatcher)
+                team = self.with_human_codes(shop.fitting.team)
+                return self._label(team, survey, estimate)
+            except (PoliPromptError, KeyboardInterrupt) as stop:
+                shop.dispatcher.close()
+                if team or (isinstance(stop, Incomplete) and not self.outputs.labels.exists()):
+                    self._label(team or shop.idle_team(), survey, estimate, recall=True)
+                raise
+
+    def _label(
+        self, team: Team, survey: Survey, estimate: Estimate | None, recall: bool = False
+    ) -> Summary:
+        with self.outputs.writer(team) as write:
+            summary = self.shop.label(self.chunks(), team, survey.rows, write, recall)
+        summary.estimate, summary.path = estimate, str(self.outputs.labels)
+        if summary.sources["pending"] and not recall:
+            summary.stopped = self.shop.why_pending(survey.sample, survey.rows)
+        self.outputs.write_manifest(
+            team, self._facts(survey, summary, fitted="team" in vars(self.shop.fitting))
+        )
+        return summary
+
+    def _facts(self, survey: Survey, summary: Summary, fitted: bool) -> dict[str, Any]:
+        fitting = self.shop.fitting
+        asked = fitted and self.shop.panel.llms
+        return {
+            "settings": self.settings.model_dump(mode="json", by_alias=True, exclude_none=True),
+            "run_file": self._file_key(),
+            "data": {"rows": survey.rows, "digest": survey.digest},
+            "embedder": self.shop.state.get("embedder"),
+            "pool_size": len(fitting.pool.texts),
+            "rules": fitting.rules if asked else "",
+            "prompts": fitting.prompts.sources if asked else {},
+            "summary": summary.to_dict(),
+        }
+
+    def _file_key(self) -> str:
+        return digest(self.settings.model_dump(mode="json"), self.shop.fitting.pool.codes)
+
+    def _finished_before(self, survey: Survey) -> bool:
+        """Then the record holds every answer, and there is nothing to price."""
+        before, fitting = self.outputs.manifest(), self.shop.fitting
+        return bool(
+            before.get("run_file") == self._file_key()
+            and before["summary"]["complete"]
+            and before["data"]["digest"] == survey.digest
+            and before["prompts"] in ({}, fitting.prompts.sources)
+            and before["team"] == team_key(self.with_human_codes(fitting.team))
+        )
+
+    def with_human_codes(self, team: Team) -> Team:
+        human = dict(team.human)
+        for path in [*map(Path, self.settings.human), *(self.output / name for name in SHEETS)]:
+            sheet = Sheet(path, self.task)
+            if sheet.path.exists():
+                labels = sheet.codes().label
+                human |= labels[labels != ""].to_dict()
+            elif str(path) in self.settings.human:
+                raise InputError(f"human: there is no file {path}.")
+        return replace(team, human=human)
+
+    @contextmanager
+    def prepared(self) -> Iterator[tuple[RunPool, Survey]]:
+        """Hold the output folder, with the data surveyed and the pool selected."""
+        written = {self.outputs.labels.resolve(), (self.output / "pool.csv").resolve()}
+        if written & {Path(shard).resolve() for shard in shards(self.settings.data.path)}:
+            raise InputError("The run would overwrite its data. Give it another output folder.")
+        with self.shop.open():
+            pool = RunPool(self.settings, self.shop, self.output)
+            survey = self._survey(pool)
+            pool.select(survey)
+            yield pool, survey
+
+    def _survey(self, pool: RunPool) -> Survey:
+        data, watched = self.settings.data, pool.watched()
+        survey = Survey(self.chunks, self.settings.seed, watched, bool(data.id))
+        if not survey.rows:
+            raise InputError(f"{data.path} holds no rows.")
+        pool.report_strays(survey, watched)
+        if survey.ties:
+            note(tie_note(survey.ties, self.task))
+        if self.task.multi and survey.without_gold and not data.blank_gold:
+            note(
+                f"{survey.without_gold:,} rows have a blank gold cell, and count as uncoded. If a "
+                "blank means that no label applies, set data.blank_gold: none."
+            )
+        return survey

@@ -1,0 +1,77 @@
+"""The parts of a vote: a row, the voters that can be asked about it, and the policy that asks."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, Protocol
+
+from poliprompt.answers import Answer
+from poliprompt.task import Task
+
+JUDGE = "judge"
+Chance = tuple[float, float, float]  # low, expected, high
+
+
+class Decision(NamedTuple):
+    source: str
+    label: str | None = None
+    probabilities: tuple[float, ...] | None = None
+    reason: str = ""
+
+
+@dataclass(slots=True, eq=False)
+class Row:
+    """One distinct text of a chunk."""
+
+    key: str
+    text: str
+    language: str | None = None
+    rank: int = 0
+    answers: dict[str, Answer] = field(default_factory=dict)  # by the voter's name
+    examples: Sequence[int] | None = None  # positions in the pool
+    awaited: int = 0
+    decision: Decision | None = None
+
+
+class Voter(Protocol):
+    """One model in one role: a first vote, its reasoning, or the judge."""
+
+    key: str  # differs whenever its answers could; the record holds them under it
+    reads: Sequence[str]  # the voters whose answers it is shown
+    local: bool  # it is a `LocalVoter`, or else a `Stage` with `questions`
+
+
+class Policy(Protocol):
+    """A pure function from the answers so far to a decision, or to the voters to ask next."""
+
+    @property
+    def later(self) -> Mapping[str, Chance]:
+        """For estimates: the chance that a row needs each voter that is not asked first."""
+
+    def step(self, answers: Mapping[str, Answer]) -> Decision | Sequence[str]:
+        """No answer is pending. Some may have failed."""
+
+    def to_dict(self) -> dict[str, Any]:
+        """For the manifest. With the task, it rebuilds the policy: see `policies.load_policy`."""
+
+
+@dataclass(frozen=True)
+class Team:
+    """All that decides the labels."""
+
+    task: Task
+    voters: Mapping[str, Voter]
+    policy: Policy
+    columns: Sequence[str]  # the voters that get a column in the labels
+    human: Mapping[str, str]  # codes by text key
+    seen: frozenset[str]  # the keys of texts whose labels shaped a model
+
+
+def reasons_of(voter: str) -> str:
+    return f"{voter} reasons"
+
+
+def question_id(voter: Voter, row: Row) -> str:
+    """A judge that was shown other votes answered another question."""
+    if not voter.reads:
+        return row.key
+    return row.key + repr([row.answers[name].label for name in voter.reads if name in row.answers])

@@ -1,0 +1,164 @@
+"""Chunks in, decided chunks out. Each row moves on as soon as its own answers have come."""
+
+import json
+import zlib
+from collections import defaultdict, deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import cast
+
+import numpy as np
+import pandas as pd
+
+from poliprompt.answers import PENDING, Answer
+from poliprompt.hashing import text_key
+from poliprompt.models.batches import MOST_REQUESTS
+from poliprompt.models.dispatcher import Dispatcher, Inbox
+from poliprompt.models.jobs import Stage
+from poliprompt.pool.sample import with_keys
+from poliprompt.voting.base import Decision, Row, Team, question_id
+from poliprompt.voting.llm import LLMVoter
+from poliprompt.voting.local import LocalVoter
+
+READ_AHEAD_ROWS = 2000  # the next chunk is read once fewer rows than this are open
+MOST_CHUNKS = 6
+WAITING = Decision("pending")
+
+
+@dataclass
+class Chunk:
+    table: pd.DataFrame  # `text` and `key`, and perhaps `language`
+    rows: dict[str, Row]  # by key
+
+    @property
+    def done(self) -> bool:
+        return all(row.decision for row in self.rows.values())
+
+
+class Pipeline:
+    """With `recall`, nothing is asked or computed: rows get what the record holds."""
+
+    def __init__(
+        self,
+        team: Team,
+        dispatcher: Dispatcher,
+        seed: int = 0,
+        recall: bool = False,
+        on_decided: Callable[[int], object] = lambda count: None,
+    ) -> None:
+        self._team, self._dispatcher, self._record = team, dispatcher, dispatcher.record
+        self._recall = recall
+        self._on_decided = on_decided
+        self._random = np.random.default_rng(seed)
+        self._first = cast(Sequence[str], team.policy.step({}))
+        self._names = {cast(Stage, voter): name for name, voter in team.voters.items()}
+        self._inbox = Inbox()
+        self._open = self._admitted = 0
+
+    def run(self, tables: Iterable[pd.DataFrame]) -> Iterator[Chunk]:
+        """The chunks in their order."""
+        held: deque[Chunk] = deque()
+        for table in tables:
+            held.append(self._admit(with_keys(table)))
+            self._dispatcher.batches.flush(at_least=MOST_REQUESTS)
+            while held and (
+                held[0].done or self._open > READ_AHEAD_ROWS or len(held) >= MOST_CHUNKS
+            ):
+                yield from self._release(held)
+        while held:
+            yield from self._release(held)
+        self._dispatcher.batches.flush()
+
+    def _release(self, held: deque[Chunk]) -> Iterator[Chunk]:
+        if held[0].done:
+            yield held.popleft()
+            return
+        arrivals = self._dispatcher.receive(self._inbox)
+        self._advance(
+            [
+                question.detail
+                for stage, question, answer in arrivals
+                if _complete(question.detail, self._names[stage], answer)
+            ]
+        )
+
+    def _admit(self, table: pd.DataFrame) -> Chunk:
+        languages = table.language.tolist() if "language" in table else [None] * len(table)
+        columns = zip(table.key.tolist(), table.text.tolist(), languages, strict=True)
+        rows = {key: Row(key, text, language) for key, text, language in columns if key}
+        listed = list(rows.values())
+        # In random order, so that a run that stops on a sorted file is not just its first months.
+        shuffled = [listed[at] for at in self._random.permutation(len(listed)).tolist()]
+        for rank, row in enumerate(shuffled, self._admitted):
+            row.rank, row.awaited = rank, len(self._first)
+        self._admitted += len(rows)
+        self._open += len(rows)
+        self._recall |= self._dispatcher.out_of_budget and self._admitted > len(rows)
+        self._on_decided(len(table) - len(rows))
+        ready = []
+        for name in sorted(self._first, key=lambda name: not self._team.voters[name].local):
+            if self._team.voters[name].local:
+                given = zip(listed, self._chunk_answers(name, listed), strict=True)
+                ready += [row for row, answer in given if _complete(row, name, answer)]
+            else:
+                ready += self._ask(name, shuffled)
+        self._advance(ready)
+        return Chunk(table, rows)
+
+    def _advance(self, rows: list[Row]) -> None:
+        step = self._team.policy.step
+        while rows:
+            wanted: dict[str, list[Row]] = defaultdict(list)
+            decided = 0
+            for row in rows:
+                move = WAITING if PENDING in row.answers.values() else step(row.answers)
+                if isinstance(move, Decision):
+                    row.decision = move
+                    decided += 1
+                else:
+                    row.awaited = len(move)
+                    for name in move:
+                        wanted[name].append(row)
+            self._open -= decided
+            self._on_decided(decided)
+            rows = [row for name, asked in wanted.items() for row in self._ask(name, asked)]
+
+    def _ask(self, name: str, rows: list[Row]) -> list[Row]:
+        """Returns the rows that now have all the answers that they awaited."""
+        voter = self._team.voters[name]
+        ids = [question_id(voter, row) for row in rows]
+        known = self._record.answers(voter.key, ids)
+        if self._recall:
+            known = dict.fromkeys(ids, PENDING) | known
+        else:
+            known = {id: answer for id, answer in known.items() if not answer.error}
+        if missing := {id: row for id, row in zip(ids, rows, strict=True) if id not in known}:
+            asked = sorted(missing.values(), key=lambda row: row.rank)
+            if voter.local:
+                answers = cast(LocalVoter, voter).answers(list(missing.values()))
+                known |= (new := dict(zip(missing, answers, strict=True)))
+                if not self._dispatcher.dry:
+                    self._record.add(voter.key, new.items())
+            else:
+                llm = cast(LLMVoter, voter)
+                self._dispatcher.submit(llm, llm.questions(asked), self._inbox)
+        pairs = zip(ids, rows, strict=True)
+        return [row for id, row in pairs if id in known and _complete(row, name, known[id])]
+
+    def _chunk_answers(self, name: str, rows: list[Row]) -> list[Answer]:
+        voter = cast(LocalVoter, self._team.voters[name])
+        key = text_key(voter.key + "".join(row.key + (row.language or "") for row in rows))
+        if stored := self._record.chunk(key):
+            return [Answer.from_list(fields) for fields in json.loads(zlib.decompress(stored))]
+        if self._recall or not rows:
+            return [PENDING] * len(rows)
+        answers = voter.answers(rows)
+        if not self._dispatcher.dry:
+            self._record.add_chunk(key, voter.key, zlib.compress(json.dumps(answers).encode(), 1))
+        return answers
+
+
+def _complete(row: Row, name: str, answer: Answer) -> bool:
+    row.answers[name] = answer
+    row.awaited -= 1
+    return not row.awaited

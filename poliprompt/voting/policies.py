@@ -1,0 +1,12 @@
+"""Policies as they are stored."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from poliprompt.task import Task
+from poliprompt.voting.base import Policy
+from poliprompt.voting.scheme import Scheme
+
+
+def load_policy(task: Task, stored: Mapping[str, Any]) -> Policy:
+    return Scheme(task, stored["voters"], stored["judged"], stored["reasoning"])

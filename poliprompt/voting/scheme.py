@@ -1,0 +1,74 @@
+"""The paper's policy: agreement settles a row, and a mismatch goes to the judge."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from poliprompt.answers import Answer
+from poliprompt.task import Task
+from poliprompt.voting.base import JUDGE, Chance, Decision, reasons_of
+
+MISMATCH: Chance = (0.0, 0.2, 0.7)
+FAILURE: Chance = (0.0, 0.0, 0.02)
+
+
+@dataclass(frozen=True)
+class Scheme:
+    task: Task
+    voters: Sequence[str]
+    judged: bool = False
+    reasoning: Sequence[str] = ()  # the voters that explain themselves to the judge
+
+    @property
+    def later(self) -> Mapping[str, Chance]:
+        names = [*map(reasons_of, self.reasoning), JUDGE] if self.judged else []
+        return dict.fromkeys(names, MISMATCH if len(self.voters) > 1 else FAILURE)
+
+    def step(self, answers: Mapping[str, Answer]) -> Decision | Sequence[str]:
+        if not answers:
+            return self.voters
+        if JUDGE in answers:
+            verdict = answers[JUDGE]
+            source = "judge" if verdict.label else "failed"
+            return Decision(source, verdict.label, verdict.probabilities, verdict.text)
+        votes = [answers[name] for name in self.voters]
+        labels = [vote.label for vote in votes if vote.label]
+        if len(labels) == len(votes):
+            if len(votes) == 1:
+                return Decision("voter", labels[0], votes[0].probabilities)
+            if label := self._agreed(labels, probabilities := _mean(votes)):
+                return Decision("consensus", label, probabilities)
+        if not self.judged:
+            return Decision("unresolved" if len(labels) == len(votes) else "failed")
+        asked = [reasons_of(name) for name in self.reasoning if answers[name].label]
+        return [name for name in asked if name not in answers] or [JUDGE]
+
+    def to_dict(self) -> dict[str, Any]:
+        fields = {"voters": self.voters, "judged": self.judged, "reasoning": self.reasoning}
+        return {"kind": "scheme", **fields}
+
+    def _agreed(self, labels: list[str], probabilities: tuple[float, ...] | None) -> str | None:
+        if len(set(labels)) == 1:
+            return labels[0]
+        if not self.task.tolerance:
+            return None
+        ranks = [self.task.rank(label) for label in labels]
+        if max(ranks) - min(ranks) > self.task.tolerance:
+            return None
+        # Rounding each halfway mean up would tilt the scale: the likelier step wins, else the
+        # one nearer the first voter's.
+        mean = sum(ranks) / len(ranks)
+        best = min(
+            range(min(ranks), max(ranks) + 1),
+            key=lambda r: (
+                abs(r - mean),
+                -probabilities[r] if probabilities else 0,
+                abs(r - ranks[0]),
+            ),
+        )
+        return self.task.labels[best]
+
+
+def _mean(votes: Sequence[Answer]) -> tuple[float, ...] | None:
+    known = [vote.probabilities for vote in votes if vote.probabilities]
+    return tuple(sum(column) / len(known) for column in zip(*known, strict=True)) or None

@@ -1,0 +1,86 @@
+"""A decided chunk as the rows of the labels file."""
+
+from collections.abc import Sequence
+from typing import cast
+
+import numpy as np
+import pandas as pd
+
+from poliprompt.answers import Answer
+from poliprompt.task import Task
+from poliprompt.voting.base import Decision, Row, Team, reasons_of
+from poliprompt.voting.pipeline import Chunk
+
+FIXED_COLUMNS = (
+    "id",
+    "label",
+    "source",
+    "confidence",
+    "model_label",
+    "reason",
+    "shortened",
+    "error",
+)
+_EMPTY = Row("", "", decision=Decision("empty"))
+_UNASKED = Answer()
+
+
+def labels_table(chunk: Chunk, team: Team) -> pd.DataFrame:
+    """One row per input row, on the input's index."""
+    task = team.task
+    rows = [chunk.rows.get(key, _EMPTY) for key in chunk.table.key.tolist()]
+    decisions = cast(list[Decision], [row.decision for row in rows])
+    human = [team.human.get(row.key) for row in rows]
+    model_labels = _strings([decision.label for decision in decisions])
+    unknown = (np.nan,) * len(task.labels)
+    probabilities = np.array([d.probabilities or unknown for d in decisions], float).round(6)
+    probabilities = probabilities.reshape(len(rows), len(task.labels))
+    confidence = _confidence(task, model_labels, probabilities)
+    columns = {
+        "label": _strings([code or d.label for code, d in zip(human, decisions, strict=True)]),
+        "source": _strings(
+            ["human" if c else d.source for c, d in zip(human, decisions, strict=True)]
+        ),
+        "confidence": np.where([code is None for code in human], confidence, np.nan),
+        **{f"p_{name}": probabilities[:, at] for at, name in enumerate(task.labels)},
+        "model_label": model_labels,
+        "reason": _strings([decision.reason or None for decision in decisions]),
+        "shortened": np.zeros(len(rows), bool),
+        "error": _strings([None] * len(rows)),
+    }
+    errors: dict[int, list[str]] = {}
+    for name in team.voters:
+        answers = [row.answers.get(name, _UNASKED) for row in rows]
+        columns["shortened"] |= np.array([answer.shortened for answer in answers], bool)
+        for at in [at for at, answer in enumerate(answers) if answer.error]:
+            errors.setdefault(at, []).append(answers[at].error)
+        if name in team.columns:
+            columns[name] = _strings([answer.label for answer in answers])
+    if errors:
+        columns["error"] = _strings(
+            ["; ".join(errors.get(at, ())) or None for at in range(len(rows))]
+        )
+    return pd.DataFrame(columns).set_axis(chunk.table.index)
+
+
+def details_table(chunk: Chunk, team: Team) -> pd.DataFrame:
+    """What evaluation and review need beside the labels."""
+    keys = chunk.table.key.tolist()
+    columns = {"key": _strings(keys), "seen": np.array([key in team.seen for key in keys], bool)}
+    for name in filter(team.voters.__contains__, map(reasons_of, team.columns)):
+        answers = (chunk.rows.get(key, _EMPTY).answers.get(name, _UNASKED) for key in keys)
+        columns[name] = _strings([answer.text or None for answer in answers])
+    return pd.DataFrame(columns).set_axis(chunk.table.index)
+
+
+def _strings(values: Sequence[str | None]) -> pd.Series:
+    return pd.Series(values, dtype="str")
+
+
+def _confidence(task: Task, labels: pd.Series, probabilities: np.ndarray) -> np.ndarray:
+    """The label's probability; for several labels, that of exactly this set, if independent."""
+    codes, names = pd.factorize(labels)
+    holds = [[name in task.split(label) for name in task.labels] for label in [*names, ""]]
+    chosen = np.array(holds)[codes]
+    product = np.where(chosen, probabilities, 1 - probabilities if task.multi else 1).prod(axis=1)
+    return np.where(codes >= 0, product.round(6), np.nan)
