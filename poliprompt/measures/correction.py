@@ -74,10 +74,16 @@ def correct(design: Design, predicted: Floats, truth: Floats, chance: Floats) ->
     labelled = np.flatnonzero(known)
     naive = whole if known.all() else _naive_fit(design, predicted, labelled)
     places, chance = range(first, x.shape[1]), chance[audit]
-    methods = [[_naive(design, naive, at, labelled) for at in places]] + [
+    alone, helped = (
         [_estimate(design, at, humans, model, truth, chance, audit) for at in places]
         for model in (None, (whole, local))
+    )
+    # Tuning the weight has a cost, which a useless model does not repay.
+    best = [
+        min(pair, key=lambda line: line["high"] - line["low"])
+        for pair in zip(alone, helped, strict=True)
     ]
+    methods = [[_naive(design, naive, at, labelled) for at in places], alone, best]
     ends = ["estimate", "low", "high"]
     for line in (line for lines in methods for line in lines):
         line.update({end: np.clip(line.get(end, np.nan), *design.bounds) for end in ends})
@@ -164,15 +170,18 @@ def _estimate(
     least = reach * max(variance - float((1 - chance) @ noise**2), 0.0) ** 0.5
     # A share near 0 or 1 is skewed: the interval leans away from the edge, as Wilson's does.
     lean = (noise**3).sum() / variance if one_share and variance > 1e-20 else 0
+    dummy = np.array_equal(np.unique(design.x[audit, at]), [0, 1])
     down, up = (
-        max(margin + side * lean, np.hypot(least, _unseen(side * pull, truth[audit], design)))
+        max(
+            margin + side * lean, np.hypot(least, _unseen(side * pull, truth[audit], design, dummy))
+        )
         for side in (-1, 1)
     )
     ends = {"low": centre - down, "high": centre + up}
     return {"estimate": centre, **ends, "weight": weight, "least_margin": least}
 
 
-def _unseen(pull: Floats, truth: Floats, design: Design) -> float:
+def _unseen(pull: Floats, truth: Floats, design: Design, dummy: bool) -> float:
     """How far a few rows that the audit missed would raise the estimate: the rule of three.
 
     The sandwich variance is zero if the audit happens to hold no error, or no row of a rare
@@ -182,7 +191,8 @@ def _unseen(pull: Floats, truth: Floats, design: Design) -> float:
     if not room.any():
         return 0.0
     usual = float(room[room > 0].mean())
-    # Where a small group has most of the pull, its rows set the size. The discount brings the
-    # two measures level for a bell-shaped regressor.
-    size = max(usual, float(room @ room / room.sum()) - 0.6 * usual)
+    if dummy:  # the smaller group's rows set the size
+        size = float((room**3).sum() / (room @ room))
+    else:  # a long tail raises it; the discount undoes that for a bell-shaped regressor
+        size = max(usual, float(room @ room / room.sum()) - 0.6 * usual)
     return min((3 if design.x.shape[1] == 1 else 2.5) * size, float(room.sum()))

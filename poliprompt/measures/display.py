@@ -18,7 +18,8 @@ class Shown:
 
     def __str__(self) -> str:
         return "\n\n".join(
-            part if isinstance(part, str) else part.to_string(**_style()) for part in self.parts()
+            part if isinstance(part, str) else part.to_string(min_rows=12, **_style())
+            for part in self.parts()
         )
 
     __repr__ = __str__

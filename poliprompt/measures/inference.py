@@ -5,6 +5,7 @@ random sample of them. `probability` is each audited row's chance of being drawn
 equal chances.
 """
 
+import difflib
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Literal
@@ -19,6 +20,7 @@ from poliprompt.measures.columns import (
     aligned,
     as_series,
     distinct,
+    encode,
     holds,
     in_order,
     listed,
@@ -28,6 +30,7 @@ from poliprompt.measures.columns import (
 from poliprompt.measures.correction import Design, correct
 from poliprompt.measures.findings import Finding
 from poliprompt.measures.formulas import build_design, regressor_names
+from poliprompt.task import SEPARATOR
 
 __all__ = ["Finding", "difference", "regress", "share"]
 
@@ -42,7 +45,9 @@ def share(
     pair = _pair(predicted, audited)
     design = Design(np.ones((len(pair[0]), 1)), [str(label)], bounds=(0, 1))
     kept = np.ones(len(pair[0]), dtype=bool)
-    return _find(f"Share of {str(label)!r}", design, kept, pair, holds(pair, label), probability)
+    return _find(
+        f"Share of {str(label)!r}", design, kept, pair, _outcomes(pair, label), probability
+    )
 
 
 def difference(
@@ -56,7 +61,7 @@ def difference(
     """Each group's share of `label`, less that of the `reference` group (default: the first)."""
     pair = _pair(predicted, audited)
     by = aligned(by, pair[0].index, "groups")
-    outcomes = holds(pair, label)
+    outcomes = _outcomes(pair, label)
     _refuse_labels({str(by.name or "by"): by}, pair, outcomes[0], str(label))
     codes, names = distinct(by)
     if not 2 <= len(names) <= max(2, np.isfinite(outcomes[1]).sum() // 2):
@@ -100,7 +105,7 @@ def regress(
         raise InputError("The model is 'linear' or, without a scale, 'logistic'.")
     pair = _pair(predicted, audited)
     data = aligned(data, pair[0].index, "regressors")
-    outcomes = on_scale(pair, scale) if scale else holds(pair, label)
+    outcomes = on_scale(pair, scale) if scale else _outcomes(pair, label)
     effects, groups = listed(fixed_effects), listed(mean_by)
     used = {name: data.get(name) for name in [*regressor_names(right), *effects, *groups]}
     _refuse_labels(used, pair, outcomes[0], label)
@@ -121,6 +126,26 @@ def _pair(predicted: pd.Series, audited: pd.Series) -> list[pd.Series]:
     if (distinct(matched)[0] < 0).all():
         raise InputError("No row is audited. Draw a sample with `draw_audit`, and code it blind.")
     return [predicted, matched]
+
+
+def _outcomes(pair: list[pd.Series], label: object) -> list[Floats]:
+    """Which rows have the label. A code in another spelling must not count as its absence."""
+    guess, truth = holds(pair, label)
+    coded, labels = encode(pair)
+    ours, theirs = (
+        {name for at in pd.unique(codes[codes >= 0]) for name in labels[at].split(SEPARATOR)}
+        for codes in coded
+    )
+    wanted, strange = str(label), sorted(theirs - ours - {str(label)})
+    never_confirmed = not (truth == 1).any() and (guess[truth == 0] == 1).sum() >= 5
+    near = difflib.get_close_matches(wanted, strange, cutoff=0.9)
+    slips = strange if never_confirmed else [name for name in near if name.isalpha()]
+    if slips and wanted in ours and len(ours) > 1:
+        raise InputError(
+            f"The audit has codes that the model never gives: {some(slips)}. Spell them as the "
+            f"model's labels: {some(sorted(ours), 30)}."
+        )
+    return [guess, truth]
 
 
 def _refuse_labels(

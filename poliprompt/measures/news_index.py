@@ -91,16 +91,17 @@ class NewsIndex(Shown):
         when = table.index.to_timestamp()
         figure = Figure(figsize=(10, 4.2), layout="constrained")
         axes = figure.subplots()
-        dots = "." if self.gaps or len(table) < 30 else ""
-        drawn: list[Any] = [
-            axes.plot(when, table[name], lw=1.3, marker=dots)[0] for name in self.series
-        ]
+        known = table["index"].notna()
+        alone = known & ~known.shift(1, fill_value=False) & ~known.shift(-1, fill_value=False)
+        style = {"lw": 1.3, "marker": "." if alone.any() else "", "markevery": list(alone)}
+        drawn: list[Any] = [axes.plot(when, table[name], **style)[0] for name in self.series]
         names = [*self.series, "95% band: sampling of articles only"]
         drawn.append(axes.fill_between(when, table["low"], table["high"], alpha=0.18, lw=0))
         if self.reference is not None and self.correlations is not None:
             theirs = self.reference.reindex(table.index)
             # Only the shapes are comparable, so the reference has its own axis.
             twin = axes.twinx()
+            twin.margins(x=0.01)
             drawn += twin.plot(when, theirs, color="0.15", lw=1)
             if self.base and theirs.min() >= 0 < theirs.mean():
                 axes.set_ylim(bottom=0)

@@ -169,3 +169,12 @@ def test_rows_are_drawn_as_often_as_their_probability_says():
     draws = pd.concat([draw_audit(labels, 7, labels, seed) for seed in range(600)])
     by_row = draws.groupby(level=0)
     assert list(by_row.size() / 600) == approx(list(by_row.mean()), abs=0.07)
+
+
+def test_codes_in_another_spelling_are_not_counted_as_negatives():
+    ads = corpus()
+    one_slip = ads.audit.mask(ads.index == 3, "atack")
+    for audit in (ads.y[:200], ads.audit.replace({"attack": "negative"}), one_slip):
+        with pytest.raises(InputError, match="the model never gives"):
+            share(ads.guess, audit, "attack")
+    assert covers(share(ads.guess, ads.audit.mask(ads.index == 3, "contrast"), "attack"), 0.3)

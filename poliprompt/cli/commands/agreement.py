@@ -4,7 +4,7 @@ from typing import Any
 import click
 
 from poliprompt.cli.output import existing_file, json_option, show
-from poliprompt.errors import InputError
+from poliprompt.errors import InputError, suggest
 
 
 def comma_list(context: click.Context, option: click.Parameter, text: str | None) -> list[str]:
@@ -36,15 +36,23 @@ def agreement(file: Path, out: Path | None, as_json: bool, **options: Any) -> No
     FILE has an `id` column and a column for each coder. Empty cells are missing.
     """
     from poliprompt.measures import coders
-    from poliprompt.tables import find_column, read_table, write_table
+    from poliprompt.tables import column_names, find_column, read_table, write_table
 
     if out and out.exists() and out.samefile(file):
         raise InputError(f"--out would overwrite {file}. Choose another name.")
-    table = read_table(file)
-    if found := find_column(options["id"], table.columns):
-        table = table.rename(columns={found: options["id"]})
-    elif options["id"] != "id":
-        raise InputError(f"{file} has no column {options['id']!r}.")
+    names = column_names(file)
+    ids = find_column(options["id"], names)
+    if ids is None and options["id"] != "id":
+        raise InputError(f"{file} has no column {options['id']!r}. {suggest(options['id'], names)}")
+    if options["coder"] or options["value"]:
+        wanted = [options["coder"], options["value"]]
+    else:
+        wanted = [
+            *(options["coders"] or (name for name in names if name != "text")),
+            options["model"],
+        ]
+    options["id"] = ids or "id"
+    table = read_table(file, list(dict.fromkeys(filter(None, [ids, *wanted]))))
     result = coders.agreement(table, **options)
     if out:
         write_table(result.labels.rename_axis(options["id"]).reset_index(), out)
