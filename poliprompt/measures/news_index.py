@@ -93,7 +93,11 @@ class NewsIndex(Shown):
         axes = figure.subplots()
         known = table["index"].notna()
         alone = known & ~known.shift(1, fill_value=False) & ~known.shift(-1, fill_value=False)
-        style = {"lw": 1.3, "marker": "." if alone.any() else "", "markevery": list(alone)}
+        style: dict[str, Any] = {
+            "lw": 1.3,
+            "marker": "." if alone.any() else "",
+            "markevery": list(alone),
+        }
         drawn: list[Any] = [axes.plot(when, table[name], **style)[0] for name in self.series]
         names = [*self.series, "95% band: sampling of articles only"]
         drawn.append(axes.fill_between(when, table["low"], table["high"], alpha=0.18, lw=0))
