@@ -85,7 +85,7 @@ class AnswerScorer:
         self.network = hub.load(transformers.AutoModelForCausalLM, source, dtype=dtype).to(device)
         self._answers = [_until_distinct(answers) for answers in self.dialogue.questions]
         stems = [answer[:-1] for answers in self._answers for answer in answers]
-        self._opening = _common_start(stems)
+        self._opening = common_start(stems)
         self._after_task = self._read(self.dialogue.before, None, 1)[1]
 
     def scores(self, texts: Sequence[str]) -> tuple[Floats, list[bool]]:
@@ -119,22 +119,22 @@ class AnswerScorer:
         with torch.no_grad():
             output = self.network(
                 torch.tensor([tokens], device=self.network.device),
-                past_key_values=copy.deepcopy(state),
+                cache=copy.deepcopy(state),
                 use_cache=True,
                 logits_to_keep=keep,
             )
-        return output.logits[0].float().log_softmax(-1).cpu().numpy(), output.past_key_values
+        return output.logits[0].float().log_softmax(-1).cpu().numpy(), output.cache
 
 
 def _until_distinct(answers: list[Tokens]) -> list[Tokens]:
     """Each answer up to the token that tells it from the others, so a long label pays no price."""
 
     def shared(answer: Tokens) -> int:
-        return max(len(_common_start([answer, other])) for other in answers if other is not answer)
+        return max(len(common_start([answer, other])) for other in answers if other is not answer)
 
     return [answer[: shared(answer) + 1] for answer in answers]
 
 
-def _common_start(rows: list[Tokens]) -> Tokens:
+def common_start(rows: list[Tokens]) -> Tokens:
     columns = takewhile(lambda column: len(set(column)) == 1, zip(*rows, strict=False))
     return [column[0] for column in columns]

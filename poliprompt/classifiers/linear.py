@@ -63,7 +63,7 @@ class LinearScorer:
         return scores
 
     def save(self, folder: Path) -> None:
-        arrays = {**vars(self.terms), "weights": self.weights, "bias": self.bias}
+        arrays = {**vars(self.terms), "weights": self.weights, "bias": self.bias, "probe": _probe()}
         save_file({name: np.ascontiguousarray(a) for name, a in arrays.items()}, folder / WEIGHTS)
 
     @classmethod
@@ -74,6 +74,16 @@ class LinearScorer:
             raise InputError(
                 f"Cannot read {folder / WEIGHTS} ({error}). Restore it, or train the model again."
             ) from None
+        if not np.array_equal(arrays["probe"], _probe()):
+            raise InputError(
+                f"{folder} was trained by a PoliPrompt that counted terms in another way. "
+                "Remove the folder, and train the model again."
+            )
         terms = Terms(arrays["ids"], arrays["idf"])
         embedding = local_embedder(embedder) if embedder else None
         return cls(terms, arrays["weights"], arrays["bias"], embedding)
+
+
+def _probe() -> Floats:
+    """The terms of a fixed text. Weights mean nothing if these change."""
+    return np.sort(count_terms(["The café's Prices rose 3.5% — prices! 经济 अर्थ"]).indices)

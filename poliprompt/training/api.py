@@ -58,7 +58,8 @@ def train_on(
     notes: list[str] = []
     columns = {"date": dates, "language": languages, "part": parts}
     rows = rows_from(texts, labels, task, columns, notes)
-    return run(rows, task, method, Path(output), "The texts were given in Python.", notes)
+    origin = f"The texts {'' if parts is None else 'and their parts '}were given in Python."
+    return run(rows, task, method, Path(output), origin, notes)
 
 
 def _short(path: Path) -> Path:

@@ -1,38 +1,44 @@
-"""A finished run's labels, joined to its data."""
+"""A finished run's labels, joined to its data by text, so the rows may since have moved."""
 
 from pathlib import Path
 
 import pandas as pd
 
 from poliprompt.codes import to_labels
-from poliprompt.errors import InputError, some
-from poliprompt.tables import read_table
+from poliprompt.errors import InputError
+from poliprompt.hashing import text_key
+from poliprompt.runs.outputs import Outputs
 from poliprompt.task import Task
 
 
 class RunLabels:
     def __init__(self, folder: str, task: Task) -> None:
-        self.path = Path(folder, "labels.csv")
-        if not self.path.is_file():
-            raise InputError(
-                f"data.run: there is no {self.path}. Give the `output` folder of a finished run."
-            )
-        table = read_table(self.path, ["id", "label", "source"]).set_index("id")
-        if left := int(table.source.isin(["pending", "failed"]).sum()):
+        self.folder, self.matched = folder, 0
+        if not Path(folder).is_dir():
+            raise InputError(f"data.run: give the `output` folder of a finished run, not {folder}.")
+        rows = Outputs(Path(folder), "csv").rows(["key", "label", "source", "seen"])
+        if left := int(rows.source.isin(["pending", "failed"]).sum()):
             raise InputError(
                 f"The run in {folder} has {left:,} pending or failed rows. "
                 "Finish it with `poliprompt run` first."
             )
-        self.table = table.assign(label=to_labels(table.label, task, str(self.path)))
+        rows["label"] = to_labels(rows.label, task, f"The run in {folder}")
+        self.by_text = rows.drop_duplicates("key").set_index("key")
 
     def join(self, chunk: pd.DataFrame) -> pd.DataFrame:
         """The rows, with the run's label wherever they have no human one."""
-        if len(unknown := chunk.index.difference(self.table.index)):
-            raise InputError(
-                f"{self.path} has no row for the ids {some(unknown)}. Use the `data` section of "
-                "the run's own file, and run it again if the data has changed."
-            )
-        run = self.table.loc[chunk.index]
+        run = self.by_text.reindex(chunk.text.map(text_key)).set_axis(chunk.index)
+        self.matched += int(run.source.notna().sum())
         gold = chunk.label if "label" in chunk else pd.Series("", chunk.index)
-        coded, shown = gold != "", run.source == "human"
-        return chunk.assign(label=gold.where(coded, run.label), human=coded | shown, shown=shown)
+        return chunk.assign(
+            label=gold.where(gold != "", run.label.fillna("")),
+            human=(gold != "") | (run.source == "human"),
+            shown=run.seen.eq(True),
+        )
+
+    def check_matched(self) -> None:
+        if not self.matched:
+            raise InputError(
+                f"The run in {self.folder} labelled none of these texts. Use the data.path and "
+                "data.text of its run file."
+            )

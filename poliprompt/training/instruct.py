@@ -8,7 +8,7 @@ import transformers
 from torch.nn import functional
 
 from poliprompt.classifiers import hub
-from poliprompt.classifiers.answers import DEFAULT_LENGTH, Dialogue
+from poliprompt.classifiers.answers import DEFAULT_LENGTH, Dialogue, common_start
 from poliprompt.classifiers.encoder import pad
 from poliprompt.classifiers.likelihood import instruction_for
 from poliprompt.classifiers.link import Link
@@ -72,7 +72,9 @@ def fit_instruct(recipe: Instruct, job: Job) -> list[Trial]:
             for text, row in zip(dialogue.encode(part.texts)[0], choices, strict=True):
                 for options, choice in zip(dialogue.questions, row, strict=True):
                     prompt, answer = dialogue.before + text + dialogue.after, options[choice]
-                    ended = [*answer, tokenizer.eos_token_id]
+                    # A multi task's answer starts by naming the label, which is asked, not learnt.
+                    asked = len(common_start(options)) if task.multi else 0
+                    ended = [*answer[asked:], tokenizer.eos_token_id]
                     found.append({"input_ids": prompt + answer, "answer": ended})
             return found
 

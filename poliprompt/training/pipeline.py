@@ -1,5 +1,6 @@
 """From coded rows to a saved, scored model."""
 
+import json
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -21,7 +22,7 @@ from poliprompt.training.recipes import Encoder, Head, Instruct, Recipe, Svm, Tu
 from poliprompt.training.result import Training, split_table
 from poliprompt.training.scoring import Judged, judge, score_test
 from poliprompt.training.settings import Method
-from poliprompt.training.splitting import SPLIT_FILE, split_rows
+from poliprompt.training.splitting import SPLIT_FILE, copy_key, split_rows
 from poliprompt.training.thresholds import Chooser
 from poliprompt.training.translation import with_translations
 
@@ -34,6 +35,7 @@ def run(
     """`origin` says where the rows come from, for the model card."""
     recipe = method.recipe
     _check_recipe(recipe, task)
+    texts = rows.text
     rows = split_rows(rows, task, method.split, method.seed, notes)
     chooser = Chooser.of(task, method.threshold, rows.label[rows.part == "train"])
     with folder.claimed(output):
@@ -61,6 +63,7 @@ def run(
             test=test,
             notes=notes,
         )
+        _write_seen(home, texts, pd.concat([rows, held_out]))
         _write_reports(home, rows, judged, result)
         decided = {"thresholds": result.thresholds, "positive": result.positive}
         link = asdict(judged.decision.link)
@@ -134,12 +137,18 @@ def _baseline(job: Job, held_out: pd.DataFrame, chooser: Chooser) -> Judged:
     return judge(scorer, best_of(trials).link, held_out, chooser, [])
 
 
+def _write_seen(home: Path, coded_texts: pd.Series, rows: pd.DataFrame) -> None:
+    """The texts that shaped the model, and their copies that the split left out."""
+    used = rows[rows.part != "test"]
+    texts = {*used.text, *coded_texts[coded_texts.map(copy_key).isin(used.key)]}
+    write_json(home / SEEN, {"keys": sorted(map(text_key, texts))})
+
+
 def _write_reports(home: Path, rows: pd.DataFrame, judged: Judged, result: Training) -> None:
-    both = pd.concat([rows, judged.rows])
-    write_json(home / SEEN, {"keys": sorted(set(map(text_key, both.text[both.part != "test"])))})
     write_table(
         rows[["part", "key"]].assign(id=rows.index)[["id", "part", "key"]], home / SPLIT_FILE
     )
     write_table(judged.table(), home / "probabilities.csv")
-    write_json(home / "scores.json", result.to_dict())
+    without_nan = json.loads(json.dumps(result.to_dict()), parse_constant=lambda _: None)
+    write_json(home / "scores.json", without_nan)
     write_text(home / "README.md", model_card(result))

@@ -36,6 +36,8 @@ def read_rows(data: TrainingData, task: Task, notes: list[str]) -> pd.DataFrame:
         chunk = teacher.join(chunk) if teacher else chunk
         tied += int((chunk.tied & (chunk.label == "")).sum()) if data.gold else 0
         chunks.append(chunk[chunk.label != ""])
+    if teacher:
+        teacher.check_matched()
     if tied:
         notes.append(f"{tied:,} rows are left out because their coders tied.")
     return _finished(pd.concat(chunks), task, notes)

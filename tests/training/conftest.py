@@ -28,8 +28,9 @@ def tiny(tmp_path_factory):
     import transformers
     from tokenizers import Tokenizer, models, pre_tokenizers, processors
 
-    torch.set_num_threads(1)
-    json = ["{", "}", '"', ":", ",", "label", "applies", "true", "false", "no", "yes", *"12345"]
+    torch.set_num_threads(1)  # models this small only lose time to threads
+    json = ['{"label":', '"applies":', "true}", "false}", *(f'"{name}",' for name in TOPICS)]
+    json += [f'"{name}"}}' for name in ("no", "yes", *"12345")]
     words = [*SPECIAL, *FILLER, *CUES, *TOPICS, *json]
     common = {"vocab_size": len(words), "bos_token_id": 0, "pad_token_id": 1, "eos_token_id": 2}
     size = {"hidden_size": 32, "num_hidden_layers": 1, "num_attention_heads": 2}
@@ -40,13 +41,13 @@ def tiny(tmp_path_factory):
         "bert": size,
         "longformer": size | {"attention_window": 4},
         "led": led | {"d_model": 32, "attention_window": 4, "max_encoder_position_embeddings": 128},
-        "llama": size | {"initializer_range": 0.2, "pad_token_id": None},
+        "llama": size | {"initializer_range": 0.2, "pad_token_id": None, "num_hidden_layers": 2},
     }
 
     @functools.cache
     def tiny(family):
         core = Tokenizer(models.WordLevel({word: at for at, word in enumerate(words)}, "<unk>"))
-        core.pre_tokenizer = pre_tokenizers.BertPreTokenizer()
+        core.pre_tokenizer = pre_tokenizers.WhitespaceSplit()
         if family != "llama":
             core.post_processor = processors.BertProcessing(("</s>", 2), ("<s>", 0))
         names = dict(

@@ -13,6 +13,7 @@ from click.testing import CliRunner
 from poliprompt.cli import main
 from poliprompt.errors import Incomplete, InputError
 from poliprompt.hashing import text_key
+from poliprompt.task import Task
 from poliprompt.training import train, train_on
 from tests.training.corpora import BINARY, MULTI, TONE, corpus
 
@@ -172,8 +173,6 @@ def test_a_folder_of_other_files_is_left_alone(fit, tmp_path):
 
 
 def test_markup_in_a_label_stays_text_in_the_card(fit):
-    from poliprompt.task import Task
-
     rows = corpus(BINARY).replace({"label": {"yes": "<script>|x"}})
     result = fit(Task("[Good](http://a)?", ["no", "<script>|x"]), QUICK, rows)
     card = (result.output / "README.md").read_text()

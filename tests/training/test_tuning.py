@@ -39,7 +39,7 @@ def test_each_loss_learns_a_five_point_scale(fit, encoder, loss):
 @pytest.mark.parametrize("name", [loss for loss in LOSSES if loss != "cross_entropy"])
 def test_ordinal_losses_punish_a_far_miss_more_than_a_near_one(name):
     loss, steps = Loss(name, TONE), torch.eye(5)
-    scores = torch.tensor([[-2.0]]) if loss.outputs == 1 else 4 * steps[:1]
+    scores = loss.cutpoints[None, :1] - 0.5 if loss.outputs == 1 else 4 * steps[:1]
     right, near, far = (loss(scores, steps[[step]]) for step in (0, 1, 4))
     assert right < near < far
 
@@ -71,7 +71,7 @@ def test_an_encoder_learns_several_labels_and_is_an_ordinary_hub_folder(fit, enc
 
 @pytest.mark.parametrize("task", [BINARY, MULTI])
 def test_instruct_learns_to_answer_in_json(fit, tiny, task):
-    recipe = {"name": "instruct", "model": tiny("llama"), "learning_rate": 0.01, "epochs": 8}
+    recipe = {"name": "instruct", "model": tiny("llama"), "learning_rate": 0.005, "epochs": 10}
     result = fit(task, recipe | {"batch_size": 16}, corpus(task, 150))
     assert result.test.model.macro_f1 > 0.85
 

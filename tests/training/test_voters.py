@@ -3,6 +3,7 @@ import shutil
 
 import numpy as np
 import pytest
+import torch
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.multiclass import OneVsRestClassifier
@@ -116,8 +117,8 @@ def test_five_tones_become_three_wherever_the_folder_is(fit, tmp_path):
 def test_a_voter_s_threshold_replaces_the_saved_one(fit):
     result = fit(BINARY)
     eager = TrainedClassifier(BINARY, str(result.output), threshold=1e-9)
-    assert eager.predict(["terrible"]).labels == ["yes"]
-    assert result.classifier().predict(["terrible"]).labels == ["no"]
+    assert eager.predict(["the market report said terrible"]).labels == ["yes"]
+    assert result.classifier().predict(["the market report said terrible"]).labels == ["no"]
     assert eager.fingerprint != result.classifier().fingerprint
 
 
@@ -151,3 +152,14 @@ def test_the_centre_is_the_mean_score_and_can_be_stored(tiny):
     assert before != voter.fingerprint == stored.fingerprint
     means = np.log(stored.predict(texts).probabilities).mean(axis=0)
     assert means == pytest.approx(means[0])
+
+
+def test_reading_the_prompt_once_gives_the_scores_of_whole_answers(tiny):
+    scorer = LikelihoodClassifier(MULTI, tiny("llama"))._scorer
+    dialogue = scorer.dialogue
+    prompt = dialogue.before + dialogue.encode(["tax report"])[0][0] + dialogue.after
+    expected = []
+    for no, yes in dialogue.questions:
+        logits = scorer.network(torch.tensor([prompt + yes[:-1]])).logits[0, -1]
+        expected.append((logits[yes[-1]] - logits[no[-1]]).item())
+    assert scorer.scores(["tax report"])[0][0] == pytest.approx(expected, abs=0.1)
