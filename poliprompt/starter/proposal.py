@@ -1,0 +1,126 @@
+"""The settings that suit a table, with what the user should know about each guess."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+import pandas as pd
+
+from poliprompt.codes import combine_columns
+from poliprompt.embeddings import MULTILINGUAL_EMBEDDER, choose_embedder
+from poliprompt.errors import InputError, some, suggest
+from poliprompt.settings import DataSettings
+from poliprompt.starter import columns
+from poliprompt.starter.labels import holds_several, is_numeric, labels_in, lacks_catch_all
+from poliprompt.tables import find_column, read_chunks
+from poliprompt.task import Task, TaskType
+
+CHUNKS = 10
+EXAMPLE = Task("What is the tone of this text?", ["negative", "neutral", "positive"])
+
+
+@dataclass(frozen=True)
+class Proposal:
+    data: DataSettings
+    task: Task
+    embedder: str
+    coded: int  # the rows with a gold value, among those looked at
+    checks: list[str]
+
+
+def propose(
+    path: str | Path,
+    *,
+    question: str | None = None,
+    labels: Iterable[object] = (),
+    type: TaskType | None = None,
+    text: str | Sequence[str] = (),
+    id: str | None = None,
+    gold: str | Sequence[str] | None = None,
+    sheet: str | None = None,
+    encoding: str | None = None,
+) -> Proposal:
+    """Guess whatever is not given, from the top of the table. `gold=[]` means there is none."""
+    chunks = read_chunks(path, sheet=sheet, encoding=encoding)
+    table = pd.concat(islice(chunks, CHUNKS))
+    if table.empty:
+        raise InputError(f"{path} holds no rows.")
+    checks = []
+    if next(chunks, None) is not None:
+        checks.append(f"These guesses rest on the first {len(table):,} rows.")
+
+    def found(names: str | Sequence[str]) -> list[str]:
+        wanted = [names] if isinstance(names, str) else names
+        for name in wanted:
+            if not find_column(name, table.columns):
+                raise InputError(f"{path} has no column {name!r}. {suggest(name, table.columns)}")
+        return [find_column(name, table.columns) or name for name in wanted]
+
+    texts = found(text) or [columns.text_column(table)]
+    rest = table.drop(columns=[*texts, *found(gold or ())])
+    id = found(id)[0] if id else columns.id_column(rest)
+    if id and not columns.is_unique(table[id]):
+        raise InputError(f"The column {id!r} has blank or repeated ids. Leave out --id.")
+    given = list(Task("Which?", labels).labels) if labels else []
+    if gold is None:
+        candidates = columns.code_columns(rest.drop(columns=id or [], errors="ignore"), given)
+        gold = columns.gold_columns(table, candidates)
+        checks += _about_gold(gold, [name for name in candidates if name not in gold])
+    codes = table[found(gold)]
+    task = _task(codes, question, given, type, checks)
+    coded = 0 if codes.empty else (combine_columns(codes, task, str(path)).label != "").sum()
+    try:
+        embedder = choose_embedder([text for text in table[texts[-1]].tolist() if text.strip()])
+    except InputError as lacking:
+        embedder = MULTILINGUAL_EMBEDDER
+        checks.append(str(lacking))
+    data = DataSettings(
+        path=str(path),
+        text=texts,
+        id=id,
+        gold=list(codes.columns),
+        language=columns.language_column(rest),
+        sheet=sheet,
+        encoding=encoding,
+    )
+    return Proposal(data, task, embedder, int(coded), checks)
+
+
+def _about_gold(gold: list[str], others: list[str]) -> list[str]:
+    checks = [
+        f"data.gold is a guess: the models will learn to predict {some(gold)}. If that is not "
+        "people's answer to your question, remove data.gold and write your own task."
+    ] * bool(gold)
+    if others:
+        checks.append(f"If your codes are in {some(others, 8)}, start again with --gold COLUMN.")
+    return checks
+
+
+def _task(
+    codes: pd.DataFrame,
+    question: str | None,
+    labels: list[str],
+    type: TaskType | None,
+    checks: list[str],
+) -> Task:
+    if codes.empty and not labels:
+        part = "task.labels are" if question else "The task's question and labels are"
+        checks.append(f"{part} only an example. Write your own before you code.")
+        return Task(question or EXAMPLE.question, EXAMPLE.labels, type or "single")
+    if not type and not codes.empty and holds_several(codes):
+        type = "multi"
+    if not labels and len(labels := labels_in(codes, type == "multi")) < 2:
+        raise InputError(f"{some(codes.columns)} holds too few codes to tell. Give --labels.")
+    scale = len(labels) > 2 and is_numeric(labels) and labels == sorted(labels, key=float)
+    if not type and scale and not any(map(columns.names_categories, codes.columns)):
+        type = "ordinal"
+        checks.append("The labels are taken as a scale. If they are kinds, set task.type: single.")
+    if not question:
+        checks.append("Write your own task.question, and define each label: models read both.")
+        topic = codes.columns[0] if len(codes.columns) == 1 else "label"
+        question = "Which labels apply?" if type == "multi" else f"Which {topic} fits this text?"
+    task = Task(question, labels, type or "single")
+    if lacks_catch_all(task):
+        checks.append("If some texts fit none of the labels, add one such as `other`.")
+    return task

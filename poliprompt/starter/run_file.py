@@ -1,0 +1,106 @@
+"""Writing a proposal as a commented run file."""
+
+import json
+import math
+import os
+import shlex
+import textwrap
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import yaml
+
+from poliprompt.errors import InputError, some
+from poliprompt.files import write_text
+from poliprompt.starter.labels import lacks_catch_all
+from poliprompt.starter.proposal import Proposal, propose
+from poliprompt.starter.schema import run_schema
+
+SCHEMA = "poliprompt.schema.json"
+
+
+@dataclass(frozen=True)
+class Started:
+    path: Path
+    proposal: Proposal
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "path": str(self.path),
+            "data": self.proposal.data.model_dump(exclude_none=True),
+            "task": self.proposal.task.to_dict(),
+            "embedder": self.proposal.embedder,
+            "checks": self.proposal.checks,
+        }
+
+    def __str__(self) -> str:
+        data, task, coded = self.proposal.data, self.proposal.task, self.proposal.coded
+        facts = {
+            "Texts": some(data.text),
+            "Ids": some([data.id]) if data.id else "the row numbers",
+            "Gold": f"{some(data.gold)}, on {coded:,} rows" if data.gold else "none",
+            "Question": task.question,
+            "Labels": f"{some(task.labels, 12)} ({task.type})",
+            "Embedder": self.proposal.embedder,
+        }
+        lines = [f"Wrote {self.path}.", *(f"  {name:<10}{fact}" for name, fact in facts.items())]
+        if checks := self.proposal.checks:
+            lines += ["", f"Open {self.path} in a text editor, and check:"]
+            lines += ["  - " + textwrap.indent(check, "    ").lstrip() for check in checks]
+        name = shlex.quote(str(self.path))
+        step = (
+            f"label every row: poliprompt run {name}"
+            if coded
+            else f"choose the texts to code: poliprompt pool {name}"
+        )
+        return "\n".join([*lines, "", f"Next, {step}"])
+
+
+def init(data: str | Path, out: str | Path = "run.yaml", **given: Any) -> Started:
+    """Write a run file for a table, and its schema beside it. `given` is as for `propose`."""
+    out = new_file(out)
+    return write_run_file(propose(data, **given), out)
+
+
+def new_file(path: str | Path) -> Path:
+    if os.path.lexists(path):
+        raise InputError(f"{path} exists already. Edit it, or choose another name with --out.")
+    return Path(path)
+
+
+def write_run_file(proposal: Proposal, out: Path) -> Started:
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader(__name__, "."), trim_blocks=True, keep_trailing_newline=True
+    )
+    templates.filters["quoted"] = _quoted
+    text = templates.get_template("run.yaml.jinja").render(
+        **vars(proposal),
+        schema=SCHEMA,
+        path=_seen_from(out.resolve().parent, proposal.data.path),
+        catch_all=lacks_catch_all(proposal.task),
+        output=f"runs/{out.stem}",
+    )
+    write_text(out.with_name(SCHEMA), json.dumps(run_schema(), indent=1) + "\n")
+    write_text(new_file(out), text)
+    return Started(out, proposal)
+
+
+def _seen_from(folder: Path, path: str) -> str:
+    if "://" in path:
+        return path
+    whole = Path(path).parent.resolve() / Path(path).name
+    near = not Path(path).is_absolute() or whole.is_relative_to(folder)
+    near &= whole.drive == folder.drive
+    return Path(os.path.relpath(whole, folder) if near else whole).as_posix()
+
+
+def _quoted(value: str | list[str]) -> str:
+    """YAML on one line, which every reader takes as these very texts."""
+    texts = [value] if isinstance(value, str) else value
+    style = None if all(map(str.isprintable, texts)) else '"'
+    listed = yaml.safe_dump(
+        texts, default_flow_style=True, default_style=style, allow_unicode=True, width=math.inf
+    ).strip()
+    return listed if texts[1:] else listed[1:-1]
