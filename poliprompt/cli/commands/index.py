@@ -50,39 +50,59 @@ new_file = click.Path(dir_okay=False, path_type=Path)
 @click.option("--reference", type=existing_file, help="Two columns: dates, a series to compare.")
 @click.option("--plot", type=new_file, help="Draw the index to this .png, .svg or .pdf file.")
 @click.option("--day-first/--month-first", default=None, help="How to read 03/04/2020.")
+@click.option("--explain", metavar="PERIOD", help="For a run: explain this spike by topics.")
+@click.option("--topic", "topics", multiple=True, help="A topic that may explain it. Repeatable.")
+@click.option("--model", help="The LLM that reads the topics.  [default: the run's first]")
 @json_option
 def index(
     file: Path,
     out: Path | None,
     plot: Path | None,
     labels: list[str],
+    explain: str | None,
+    topics: tuple[str, ...],
+    model: str | None,
     as_json: bool,
     **options: Any,
 ) -> None:
-    """Build an index over time from labelled articles.
+    """Build an index over time from a table of labelled articles, or from a run file.
 
     Each outlet's share per period is divided by its standard deviation; the outlets are averaged,
     and the result is set to a mean of 100.
     """
-    from poliprompt.measures import indices
-
+    is_run = file.suffix.lower() in (".yaml", ".yml")
+    if (explain or topics or model) and not (is_run and explain):
+        raise InputError("To explain a spike, give a run file, --explain PERIOD and each --topic.")
     inputs = [file, *filter(None, (options[name] for name in ("weights", "totals", "reference")))]
-    for target in filter(None, (out, plot)):
+    targets = [target for target in (out, plot) if target]
+    for target in targets:
         if target.exists() and any(map(target.samefile, inputs)):
             raise InputError(f"{target} is an input, and would be overwritten. Name another file.")
     keys = [name for name in (options[key] for key in ("date", "outlet", "country")) if name]
-    articles = _articles(file, [*keys, *options["value"], *filter(None, [options["category"]])])
     if options["totals"]:
         options["totals"] = _articles(options["totals"], [*keys, "total"])
     for name in filter(options.get, ("weights", "reference")):
         options[name] = _series(options[name])
     options["tone"] = labels or options["tone"]
-    result = indices.index(articles, **options)
+    if is_run:
+        from poliprompt.findings import news
+        from poliprompt.findings.labelled import Labelled
+
+        click.get_current_context().meta["run_file"] = file
+        for target in targets:
+            Labelled(file).check_target(target)
+        spike = news.explain_spike(file, explain, topics, model, **options) if explain else None
+        result = spike.index if spike else news.index(file, **options)
+    else:
+        from poliprompt.measures import indices
+
+        columns = [*keys, *options["value"], *filter(None, [options["category"]])]
+        spike, result = None, indices.index(_articles(file, columns), **options)
     if plot:
         result.plot(plot)
     if out:
         result.write(out)
-    show(result, as_json)
+    show(spike or result, as_json)
 
 
 def _articles(file: Path, columns: list[str]) -> "pd.DataFrame":

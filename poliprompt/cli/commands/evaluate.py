@@ -1,0 +1,31 @@
+from pathlib import Path
+from typing import Literal
+
+import click
+
+from poliprompt.cli.output import existing_file, json_option, run_argument, show
+
+
+@click.command()
+@run_argument
+@click.option(
+    "--by", multiple=True, metavar="COLUMN", help="Also score by this column. Repeatable."
+)
+@click.option("--against", type=existing_file, metavar="RUN", help="Compare with another run.")
+@click.option(
+    "--codes",
+    type=click.Choice(["gold", "audit"]),
+    help="What to score against.  [default: gold, if there is any]",
+)
+@json_option
+def evaluate(
+    run_file: Path,
+    by: tuple[str, ...],
+    against: Path | None,
+    codes: Literal["gold", "audit"] | None,
+    as_json: bool,
+) -> None:
+    """Score the models' labels against human codes that they never saw."""
+    from poliprompt.findings import evaluation
+
+    show(evaluation.evaluate(run_file, by, against, codes), as_json)

@@ -1,0 +1,17 @@
+from pathlib import Path
+
+import click
+
+from poliprompt.cli.output import json_option, run_argument, show
+
+
+@click.command()
+@run_argument
+@click.argument("file", type=click.Path(dir_okay=False))
+@click.option("--day-first/--month-first", default=None, help="How to read 03/04/2020.")
+@json_option
+def export(run_file: Path, file: str, day_first: bool | None, as_json: bool) -> None:
+    """Write the data with its labels: .csv, .tsv, .xlsx, .dta, .sav, .parquet or .jsonl."""
+    from poliprompt.findings.export import export as write
+
+    show(write(run_file, file, day_first), as_json)

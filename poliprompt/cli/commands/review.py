@@ -1,0 +1,16 @@
+from pathlib import Path
+
+import click
+
+from poliprompt.cli.output import json_option, run_argument, show
+
+
+@click.command()
+@run_argument
+@click.option("--size", type=click.IntRange(1), help="Texts to list.  [default: 100]")
+@json_option
+def review(run_file: Path, size: int | None, as_json: bool) -> None:
+    """List the unresolved, failed and doubtful rows for a second look."""
+    from poliprompt.findings.review import review as rank
+
+    show(rank(run_file, size), as_json)

@@ -1,0 +1,1 @@
+"""From a run's labels to findings: scores, audits, estimates, reports and archives."""

@@ -1,0 +1,161 @@
+"""The audit: a probability sample of rows, which people code without seeing the models' labels.
+
+Rows are drawn, and texts are coded: a text stands once in the sheet, and its code serves each of
+its drawn copies. The design is kept in the state, where no spreadsheet can damage it.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from poliprompt.annotation.state import STATE
+from poliprompt.errors import Incomplete, InputError, some
+from poliprompt.files import read_json, write_json
+from poliprompt.findings.labelled import Labelled, RunLike, refuse_pending
+from poliprompt.measures.sampling import draw_audit
+from poliprompt.progress import note
+from poliprompt.sheets import Sheet
+
+DESIGN = f"{STATE}/audit.json"
+DEFAULT_SIZE = 200
+_FEWEST = 30  # coded rows, for an audit that is not finished
+_OPTIONAL = "optional: it has a gold value"
+_HOW = "Fill in its label column, or use the coding page: poliprompt label RUN"
+
+
+@dataclass(frozen=True, repr=False)
+class Audit:
+    """`rows` has the drawn rows by id, in the order in which to code them."""
+
+    sheet: Sheet
+    rows: pd.DataFrame  # `text`, `probability`, and `code` if there is one
+    population: int
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "path": str(self.sheet.path),
+            "rows": len(self.rows),
+            "population": self.population,
+            "texts": self.rows.text.nunique(),
+            "uncoded": self.rows.text[self.rows.code == ""].nunique(),
+        }
+
+    def __repr__(self) -> str:
+        line = f"{len(self.rows):,} of {self.population:,} rows are drawn into {self.sheet.path}."
+        if uncoded := self.to_dict()["uncoded"]:
+            return (
+                f"{line}\n{uncoded:,} texts await your codes. Code them in order, and without "
+                f"looking at the models' labels.\n{_HOW}\nThen: poliprompt infer RUN"
+            )
+        return f"{line}\nEach has a code or a gold value. Next: poliprompt infer RUN"
+
+
+def audit(run: RunLike, size: int | None = None, stratify: bool | None = None) -> Audit:
+    """Draw `size` rows into `<output>/audit.csv`, or grow the sample to that size.
+
+    `stratify` draws more of the rows that have a rare label. Codes are never changed.
+    """
+    labelled = Labelled(run)
+    before = read_json(labelled.output / DESIGN)
+    drawn_before = len(before.get("rows", ()))
+    size = (drawn_before or DEFAULT_SIZE) if size is None else size
+    stratify = before.get("stratified", False) if stratify is None else stratify
+    table = labelled.table(["model_label", "model_source"], gold=True)
+    table = table[table.key != ""]
+    if table.empty:
+        raise InputError(f"{labelled.data.path} holds no text to audit.")
+    if stratify:
+        refuse_pending(table)
+    units = _units(table, labelled)
+    strata = (table.model_label if stratify else table.key.str[:0]).fillna("").set_axis(units)
+    seed = before.get("seed", labelled.seed)
+    chances = draw_audit(units, size, strata if stratify else None, seed)
+    places = pd.Series(np.flatnonzero(found := units.isin(chances.index)), units[found])
+    places = places[chances.index].to_numpy()
+    drawn = table.iloc[places].assign(
+        unit=chances.index, probability=chances.to_numpy(), stratum=strata.iloc[places].to_numpy()
+    )
+    drawn["text"] = labelled.texts(drawn.index)
+    sheet = audit_sheet(labelled)
+    _fill(sheet, drawn)
+    design = {"seed": seed, "stratified": stratify, "frame": _frame(table)}
+    design["rows"] = drawn[["unit", "key", "probability", "stratum"]].to_dict("records")
+    write_json(labelled.output / DESIGN, design)
+    drawn["code"] = _codes(sheet.codes(), drawn)
+    return Audit(sheet, drawn.set_index("id")[["text", "probability", "code"]], len(table))
+
+
+def audit_sheet(labelled: Labelled) -> Sheet:
+    return Sheet(labelled.output / "audit.csv", labelled.task)
+
+
+def blind_codes(labelled: Labelled, table: pd.DataFrame) -> pd.DataFrame:
+    """The audited rows of `table`, which has `gold`, with their `code` and `probability`."""
+    design = read_json(labelled.output / DESIGN)
+    if not design:
+        raise InputError("No audit is drawn, so there are no blind codes: poliprompt audit RUN")
+    drawn = pd.DataFrame(design["rows"]).set_index("unit")
+    rows = table[table.key.isin(drawn.key)]
+    places = pd.Series(rows.index, _units(rows, labelled)).reindex(drawn.index)
+    if places.isna().any() or design["frame"] != _frame(table[table.key != ""]):
+        raise InputError(
+            "The data changed since the audit was drawn, so it no longer speaks for all rows. "
+            "Bring it up to date, which keeps your codes: poliprompt audit RUN"
+        )
+    drawn = drawn.set_axis(places.to_numpy()).join(table[["id", "gold"]])
+    sheet = audit_sheet(labelled)
+    typed = sheet.codes()
+    drawn["code"] = _codes(typed, drawn)
+    used = drawn
+    blank = (drawn.code == "") & ~drawn.key.isin(typed.index[typed.skipped])
+    if blank.any():
+        # The order is random, so the first rows are a sample too. Rows that were picked are not.
+        used = drawn[~blank.cummax()]
+        picked = set(typed.index[typed.label != ""]) & set(drawn.key) - set(used.key)
+        if picked or len(used) < _FEWEST or set(used.stratum) != set(drawn.stratum):
+            raise Incomplete(
+                f"{blank.sum():,} of the {len(drawn):,} rows in {sheet.path} await your codes "
+                f"(ids {some(drawn.id[blank])}).\n{_HOW}"
+            )
+        note(f"The audit is not finished: its first {len(used):,} of {len(drawn):,} rows are used.")
+    if skipped := int((used.code == "").sum()):
+        note(f"{skipped:,} audited rows were skipped. The results take them to be like the rest.")
+    used = used[used.code != ""]
+    kept = used.stratum.value_counts() / drawn.stratum.value_counts()
+    return used.assign(probability=used.probability * used.stratum.map(kept))
+
+
+def _units(table: pd.DataFrame, labelled: Labelled) -> pd.Index:
+    """A name for each row that sorting the data does not change."""
+    own = table.id if labelled.data.id else table.groupby("key", sort=False).cumcount()
+    return pd.Index(table.key + ":" + own.astype("str"))
+
+
+def _frame(table: pd.DataFrame) -> str:
+    """Differs if the rows hold other texts, whatever their order."""
+    hashes = np.frombuffer(bytes.fromhex("".join(table.key.tolist())), ">u8")
+    return f"{len(table)}:{hashes.sum():x}"
+
+
+def _codes(typed: pd.DataFrame, drawn: pd.DataFrame) -> pd.Series:
+    return drawn.key.map(typed.label[typed.label != ""]).astype("str").fillna(drawn.gold)
+
+
+def _fill(sheet: Sheet, drawn: pd.DataFrame) -> None:
+    optional = (drawn.gold != "").groupby(drawn.key).transform("all")
+    sheet.add(drawn[["id", "text"]].assign(note=np.where(optional, _OPTIONAL, "")))
+    table = sheet.read()
+    shown = drawn.drop_duplicates("key").set_index("key").probability.map("{:.8g}".format)
+    table["probability"] = shown.reindex(table.index).fillna("")
+    # A row of an earlier draw stays only if someone worked on it.
+    worked = worked_on(table.replace({"note": {_OPTIONAL: ""}}), ["probability"])
+    table = table[table.index.isin(shown.index) | worked]
+    sheet.write(table.iloc[np.argsort(shown.index.get_indexer(table.index).astype(np.uint64))])
+
+
+def worked_on(sheet: pd.DataFrame, ours: list[str]) -> pd.Series:
+    """Whether a person typed anything in each row of a sheet, outside the columns `ours`."""
+    typed = sheet.drop(columns=["id", "text", "key", *ours], errors="ignore")
+    return (typed != "").any(axis=1)

@@ -1,0 +1,193 @@
+"""A run's `model_label`, scored against gold values or the audit's blind codes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+import pandas as pd
+
+from poliprompt.errors import InputError
+from poliprompt.findings.audit import DESIGN, blind_codes
+from poliprompt.findings.doubts import contradicted, split_votes
+from poliprompt.findings.labelled import Labelled, RunLike
+from poliprompt.measures import scores as scoring
+from poliprompt.measures.columns import listed
+from poliprompt.measures.display import Part, Shown, by_row, with_interval
+from poliprompt.measures.scorecard import Comparison, Scores
+
+Codes = Literal["gold", "audit"]
+UNLABELLED = ("failed", "unresolved", "pending", "empty")
+MAIN_SCORES = ("accuracy", "macro_f1", "weighted_kappa", "mae")
+SENSITIVITY = "A sensitivity check only: leaving out doubtful rows flatters the models."
+
+
+@dataclass(frozen=True, repr=False)
+class Evaluation(Shown):
+    """`n`, `accuracy`, `macro_f1` and the other attributes of `scores` are its own too."""
+
+    codes: Codes
+    scores: Scores
+    counts: dict[str, int]  # coded rows that are not scored, by cause
+    by_voter: pd.DataFrame
+    by_source: pd.DataFrame
+    by_length: pd.DataFrame
+    sensitivity: pd.DataFrame
+    by: dict[str, pd.DataFrame]
+    comparison: Comparison | None = None
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_") or "scores" not in vars(self):
+            raise AttributeError(name)
+        return self.counts[name] if name in self.counts else getattr(self.scores, name)
+
+    def to_dict(self) -> dict[str, Any]:
+        tables = ("by_voter", "by_source", "by_length", "sensitivity")
+        scores = {name: value for name, value in self.scores.to_dict().items() if name != "groups"}
+        return {
+            "codes": self.codes,
+            **self.counts,
+            **scores,
+            **{name: by_row(getattr(self, name)) for name in tables},
+            "by": {name: by_row(table) for name, table in self.by.items()},
+            "comparison": self.comparison and self.comparison.to_dict(),
+        }
+
+    @property
+    def headline(self) -> str:
+        codes = "gold values" if self.codes == "gold" else "the audit's blind codes, weighted"
+        missing = ", ".join(f"{self.counts[n]:,} {n}" for n in UNLABELLED if self.counts[n])
+        return (
+            f"The models' labels on {self.n:,} rows, against {codes}. Not scored: "
+            f"{self.excluded:,} that a model learned from, and {missing or '0'} with no label."
+        )
+
+    def parts(self) -> list[Part]:
+        tables = [self.by_voter, self.by_source, self.by_length, *self.by.values()]
+        parts = [self.headline, *self.scores.parts()[1:], *map(readable, tables)]
+        if len(self.sensitivity) > 1:
+            parts += [readable(self.sensitivity), SENSITIVITY]
+        if self.comparison:
+            parts += ["This run is a, and the other is b.", *self.comparison.parts()]
+        return parts
+
+
+def evaluate(
+    run: RunLike,
+    by: str | Sequence[str] = (),
+    against: "RunLike | None" = None,
+    codes: Codes | None = None,
+) -> Evaluation:
+    """Score a run, also `by` columns of its data, and `against` another run on the same rows.
+
+    The `codes` are the gold values if there are any to score, and else the audit's.
+    """
+    labelled = Labelled(run)
+    wanted = listed(by)
+    if always := {"voter", "source", "length"} & set(wanted):
+        wanted = [name for name in wanted if name not in always - set(labelled.data_columns())]
+    columns = ["model_label", "model_source", "seen", *labelled.probabilities, *labelled.voters]
+    coded = Coded(labelled, labelled.table(columns, wanted, gold=True), codes)
+    result = coded.evaluation(wanted)
+    return replace(result, comparison=coded.against(Labelled(against))) if against else result
+
+
+class Coded:
+    """The rows of a table that can be scored: a person coded them, and no model saw that code."""
+
+    def __init__(self, labelled: Labelled, table: pd.DataFrame, codes: Codes | None = None) -> None:
+        self._labelled = labelled
+        gold = table.gold != ""
+        audited = (labelled.output / DESIGN).exists()
+        self.codes: Codes = codes or ("gold" if (gold & ~table.seen).any() else "audit")
+        if self.codes == "audit" and (audited or codes):
+            drawn = blind_codes(labelled, table)
+            rows = table.loc[drawn.index].assign(gold=drawn.code)
+            weights = 1 / drawn.probability
+        else:
+            rows, weights = table[gold], None
+        self._excluded = int(rows.seen.sum())
+        self._rows = rows[~rows.seen]
+        self._weights = None if weights is None else weights[~rows.seen]
+        if self._rows.empty:
+            raise InputError(
+                "There are no human codes to score against, beyond those that the models learned "
+                "from. Name a column under data.gold, or code a sample: poliprompt audit RUN"
+            )
+        self._gold = self._rows.gold.astype("category")
+        self._predicted = self._rows.model_label.astype("category")
+
+    def _scores(self, predicted: pd.Series, gold: pd.Series, **more: Any) -> Scores:
+        task, seed = self._labelled.task, self._labelled.seed
+        return scoring.evaluate(predicted, gold, task, weights=self._weights, seed=seed, **more)
+
+    def _line(self, predicted: pd.Series, gold: pd.Series) -> dict[str, float]:
+        if not (predicted.notna() & gold.notna()).any():
+            return {"n": 0, "missing": int(gold.notna().sum())}
+        scores = self._scores(predicted, gold)
+        line: dict[str, float] = {"n": scores.n, "missing": scores.missing}
+        for name in filter(scores.metrics.__contains__, MAIN_SCORES):
+            line[name] = scores.metrics[name]
+            line[f"{name}_low"], line[f"{name}_high"] = scores.intervals[name]
+        return line
+
+    def _groups(self, column: str, title: str) -> pd.DataFrame:
+        groups = self._scores(self._predicted, self._gold, by=self._rows[column]).groups
+        assert groups is not None
+        return groups.rename_axis(title)
+
+    def evaluation(self, by: Sequence[str] = ()) -> Evaluation:
+        rows, labelled = self._rows, self._labelled
+        sources = rows.model_source.value_counts()
+        counts = {name: int(sources.get(name, 0)) for name in UNLABELLED}
+        if self._predicted.isna().all():
+            raise InputError("No coded row has a model's label yet. First: poliprompt run RUN")
+        voters = {name: self._line(rows[name], self._gold) for name in labelled.voters}
+        return Evaluation(
+            self.codes,
+            self._scores(self._predicted, self._gold, probabilities=rows[labelled.probabilities]),
+            counts | {"excluded": self._excluded},
+            _table(voters, "voter"),
+            self._groups("model_source", "source"),
+            self._groups("extra:", "characters"),
+            self.sensitivity(),
+            {name: self._groups(f"extra:{name}", name) for name in by},
+        )
+
+    def sensitivity(self) -> pd.DataFrame:
+        rows, labelled = self._rows, self._labelled
+        lines = {"all": self._line(self._predicted, self._gold)}
+        if len(labelled.voters) > 1:
+            doubts = {
+                "without split votes": split_votes(rows, labelled),
+                "without codes that all voters contradict": contradicted(rows, rows.gold, labelled),
+            }
+            for name, doubtful in doubts.items():
+                lines[name] = self._line(self._predicted, self._gold.mask(doubtful))
+        return _table(lines, "rows")
+
+    def against(self, other: Labelled) -> Comparison:
+        labelled = self._labelled
+        if set(other.task.labels) != set(labelled.task.labels):
+            raise InputError(f"{other.run.path} has other labels, so the runs cannot be compared.")
+        theirs = other.run.outputs.rows(["key", "model_label", "seen"]).drop_duplicates("key")
+        theirs = self._rows[["key"]].merge(theirs, how="left").set_axis(self._rows.index)
+        if theirs.model_label.isna().all():
+            raise InputError(f"{other.run.path} has labelled none of the coded texts.")
+        gold = self._gold.mask(theirs.seen.eq(True))
+        return scoring.compare(
+            self._predicted, theirs.model_label, gold, labelled.task, self._weights, labelled.seed
+        )
+
+
+def _table(lines: dict[str, dict[str, float]], title: str) -> pd.DataFrame:
+    return pd.DataFrame(list(lines.values()), pd.Index(list(lines), name=title))
+
+
+def readable(table: pd.DataFrame) -> pd.DataFrame:
+    """A table of groups, with each score and its interval in one cell."""
+    cells = {
+        name: [with_interval(*row) for row in table[[name, f"{name}_low", f"{name}_high"]].values]
+        for name in MAIN_SCORES
+        if name in table
+    }
+    return table[["n", "missing"]].assign(**cells)

@@ -1,0 +1,125 @@
+"""The data with the labels beside it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from poliprompt.findings.labelled import Labelled, RunLike
+from poliprompt.findings.typed import typed_columns
+from poliprompt.progress import note
+from poliprompt.runs.run import SHEETS
+from poliprompt.sheets import Sheet
+from poliprompt.tables import find_column, read_chunks, table_writer
+from poliprompt.tables.storage import suffixes
+
+TYPED_FORMATS = (".dta", ".sav", ".xlsx", ".parquet")
+SOURCES = ("human", "consensus", "voter", "judge", "unresolved", "failed", "empty", "pending")
+PREFIX = "pp_"
+
+
+@dataclass(frozen=True, repr=False)
+class Export:
+    path: str
+    rows: int
+    unlabelled: int
+    renamed: dict[str, str]  # the labels' columns whose names the data had taken
+
+    def to_dict(self) -> dict[str, Any]:
+        return dict(vars(self))
+
+    def __repr__(self) -> str:
+        lines = [f"Wrote {self.rows:,} rows to {self.path}."]
+        if self.unlabelled:
+            lines.append(f"{self.unlabelled:,} have no label: their source says why.")
+        lines += [
+            f"The data has its own column {name!r}, so the run's is called {new!r}."
+            for name, new in self.renamed.items()
+        ]
+        return "\n".join(lines)
+
+
+def labelled_data(run: RunLike, day_first: bool | None = None) -> pd.DataFrame:
+    """The table that `export` writes, with numbers and dates as such."""
+    labelled = Labelled(run)
+    return pd.concat(_joined(labelled, True, day_first), ignore_index=True)
+
+
+def export(run: RunLike, path: str | Path, day_first: bool | None = None) -> Export:
+    """Write the data's rows and columns with their labels, in the format that the suffix names."""
+    labelled, path = Labelled(run), str(path)
+    labelled.check_target(Path(path))
+    names, task = _names(labelled), labelled.task
+    choices = [] if task.multi else ["label", "model_label", *labelled.voters]
+    value_labels = {names[name]: task.labels for name in choices} | {names["source"]: SOURCES}
+    suffix, compression = suffixes(path)
+    rows = unlabelled = 0
+    with table_writer(path, value_labels, bom=suffix == ".csv" and not compression) as write:
+        for table in _joined(labelled, suffix in TYPED_FORMATS, day_first):
+            write(table)
+            rows += len(table)
+            unlabelled += int(table[names["label"]].isna().sum())
+    return Export(path, rows, unlabelled, {name: new for name, new in names.items() if name != new})
+
+
+def _joined(labelled: Labelled, typed: bool, day_first: bool | None) -> Iterator[pd.DataFrame]:
+    data, own, names = labelled.data, labelled.data_columns(), _names(labelled)
+    converted = {}
+    texts = {find_column(name, own) for name in data.text}
+    if typed and (others := [name for name in own if name not in texts]):
+        chunks = read_chunks(data.path, others, sheet=data.sheet, encoding=data.encoding)
+        converted = typed_columns(chunks, data.id and find_column(data.id, own), day_first)
+    _note_new_codes(labelled)
+    start = 0
+    for chunk, labels in labelled.chunks(labelled.columns, own):
+        place = pd.RangeIndex(start, start := start + len(chunk))
+        table = chunk[[f"extra:{name}" for name in own]].set_axis(own, axis=1).set_axis(place)
+        for name, column in converted.items():
+            table[name] = column.iloc[place.start : place.stop]
+        labels = pd.concat([labels, _flags(labels.label, labelled)], axis=1)
+        yield pd.concat([table, labels.set_axis(place).rename(columns=names)], axis=1)
+
+
+def _flag_names(labelled: Labelled) -> dict[str, str]:
+    return {f"has_{label}": label for label in labelled.task.labels if labelled.task.multi}
+
+
+def _flags(labels: pd.Series, labelled: Labelled) -> pd.DataFrame:
+    """For a multi-label task, a 0/1 column for each label."""
+    held = {value: labelled.task.split(value) for value in labels.dropna().unique()}
+    columns = {
+        name: labels.map({value: int(label in held[value]) for value in held}).astype("Int64")
+        for name, label in _flag_names(labelled).items()
+    }
+    return pd.DataFrame(columns, labels.index)
+
+
+def _names(labelled: Labelled) -> dict[str, str]:
+    """The data's columns keep their names. Stata and SPSS also ignore letter case."""
+    ours = [*labelled.columns, *_flag_names(labelled)]
+    taken = {name.casefold() for name in labelled.data_columns()}
+    names = {}
+    for name in ours:
+        new = name
+        while new.casefold() in taken or (new != name and new in ours):
+            new = PREFIX + new
+        names[name] = new
+        taken.add(new.casefold())
+    return names
+
+
+def _note_new_codes(labelled: Labelled) -> None:
+    codes: dict[str, str] = {}
+    for name in () if labelled.run.settings.replay else SHEETS:
+        labels = Sheet(labelled.output / name, labelled.task).codes().label
+        codes |= labels[labels != ""].to_dict()
+    if codes:
+        rows = labelled.run.outputs.rows(["key", "label"])
+        rows = rows[rows.key.isin(codes)]
+        if changed := int((rows.label != rows.key.map(codes)).sum()):
+            note(
+                f"Your codes would change {changed:,} labels, but are not in them yet. Run it "
+                "again, which costs nothing, and then export."
+            )

@@ -1,0 +1,143 @@
+"""A run's labels beside its data, as the data is now."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from poliprompt.corpus import read_corpus
+from poliprompt.errors import InputError
+from poliprompt.pool.sample import with_keys
+from poliprompt.progress import bar, note
+from poliprompt.runs import Run
+from poliprompt.runs.replay import with_shared_keys
+from poliprompt.settings import TaskSettings
+from poliprompt.tables import column_names, shards
+
+RunLike: TypeAlias = "Run | str | Path"
+SOURCES = ("source", "model_source")
+
+
+class Labelled:
+    """A run that has written labels."""
+
+    def __init__(self, run: RunLike) -> None:
+        self.run = run if isinstance(run, Run) else Run(run)
+        self.task, self.output, self.data = self.run.task, self.run.output, self.run.settings.data
+        self.seed = self.run.settings.seed
+        self.manifest = self.run.outputs.manifest()
+        if not self.manifest:
+            raise InputError(f"There are no labels in {self.output} yet. First: poliprompt run RUN")
+        asked = TaskSettings.parse(self.manifest["settings"]["task"]).build()
+        if (asked.labels, asked.type) != (self.task.labels, self.task.type):
+            raise InputError("The task's labels changed since the run. First: poliprompt run RUN")
+        self.voters: list[str] = self.manifest["columns"]
+        self.probabilities = [f"p_{label}" for label in self.task.labels]
+        self.columns = [
+            "label", "source", "confidence", *self.probabilities, "model_label", "reason",
+            "shortened", "error", *self.voters,
+        ]  # fmt: skip
+
+    def data_columns(self) -> list[str]:
+        return column_names(self.data.path, sheet=self.data.sheet, encoding=self.data.encoding)
+
+    def chunks(
+        self, columns: Sequence[str], extra: Sequence[str] = (), gold: bool = False
+    ) -> Iterator[tuple[pd.DataFrame, pd.DataFrame]]:
+        """Each chunk of the data, with its rows' labels. A text that the run never saw is pending.
+
+        Labels follow from the text, so its key finds them wherever its row has moved.
+        """
+        written = self.run.outputs.rows(list(dict.fromkeys(["key", *columns])))
+        written = written.reset_index(drop=True)
+        data = self.data if gold else self.data.model_copy(update={"gold": []})
+        keyed = with_shared_keys if self.run.settings.replay else with_keys
+        by_key = None
+        start = new = 0
+        with bar("Reading", len(written), "rows") as progress:
+            for chunk in map(keyed, read_corpus(data, self.task, extra)):
+                chunk = chunk.astype({"key": "str"})
+                labels = written.iloc[start : start + len(chunk)]
+                if not labels.key.array.equals(chunk.key.array):
+                    if by_key is None:
+                        by_key = written.drop_duplicates("key").set_index("key", drop=False)
+                    labels = _looked_up(by_key, chunk.key)
+                    new += int((labels.key.isna() & (chunk.key != "").to_numpy()).sum())
+                start += len(chunk)
+                progress.update(len(chunk))
+                yield chunk, labels[list(columns)].set_axis(chunk.index)
+        if new:
+            note(
+                f"{new:,} rows of {self.data.path} are new or edited since the run, and count as "
+                "pending. Running it again labels them."
+            )
+        elif start != len(written):
+            note(f"The data has {start:,} rows now, and had {len(written):,} in the run.")
+
+    def table(
+        self, columns: Sequence[str], extra: Sequence[str] = (), gold: bool = False
+    ) -> pd.DataFrame:
+        """By position: `id`, `key`, the labels' `columns`, and the data's under `extra:` names.
+
+        With `gold`, also `gold` ("" if none). `extra:` alone is the text's length.
+        """
+
+        def joined(chunk: pd.DataFrame, labels: pd.DataFrame) -> pd.DataFrame:
+            chunk = chunk.assign(**{"extra:": chunk.text.str.len()})
+            return pd.concat([chunk.filter(regex="^(key$|gold$|extra:)"), labels], axis=1)
+
+        table = pd.concat(joined(*pair) for pair in self.chunks(columns, extra, gold))
+        if gold and "gold" not in table:
+            table["gold"] = ""
+        return table.reset_index()
+
+    def texts(self, positions: Iterable[int]) -> pd.Series:
+        """The texts of some rows of `table`."""
+        wanted, found, start = np.unique(np.fromiter(positions, int)), [], 0
+        for chunk in read_corpus(self.data.model_copy(update={"gold": []}), self.task):
+            here = wanted[(wanted >= start) & (wanted < start + len(chunk))]
+            found.append(chunk.text.iloc[here - start].set_axis(here))
+            start += len(chunk)
+            if not len(wanted) or start > wanted[-1]:
+                break
+        return pd.concat(found)
+
+    def check_target(self, target: Path) -> None:
+        """Refuse a file name that would replace an input, or a file that the run keeps."""
+        settings, path = self.run.settings, target.resolve()
+        given = [settings.pool.path, settings.rules.path, settings.costs, settings.router]
+        inputs = [self.run.path, *shards(self.data.path), *settings.human, *filter(None, given)]
+        inputs += settings.prompts.values()
+        if any(Path(p).exists() and path.exists() and path.samefile(p) for p in inputs):
+            raise InputError(f"{target} is an input, and would be overwritten. Name another file.")
+        if path.is_relative_to(Path(self.data.path).resolve()) or (
+            path.resolve().match(self.data.path)
+        ):
+            raise InputError(f"{target} would become a part of the data. Name another file.")
+        output = self.output.resolve()
+        own = ("labels", "pool", "audit", "review", "manifest", "rules", "plan", "router")
+        if path.is_relative_to(output / "state") or (
+            path.parent == output and path.name.lower().partition(".")[0] in own
+        ):
+            raise InputError(f"{target} is a name that the run uses. Name another file.")
+
+
+def refuse_pending(table: pd.DataFrame) -> None:
+    if count := int((table.model_source == "pending").sum()):
+        raise InputError(
+            f"{count:,} rows are still pending, and they are not a random part of the corpus. "
+            "Finish the run first: poliprompt run RUN"
+        )
+
+
+def _looked_up(by_key: pd.DataFrame, keys: pd.Series) -> pd.DataFrame:
+    labels = by_key.reindex(keys).reset_index(drop=True)
+    unknown = pd.Series(np.where(keys == "", "empty", "pending"), dtype="str")
+    for name in labels:
+        if name in SOURCES:
+            labels[name] = labels[name].fillna(unknown)
+        elif by_key[name].dtype == bool:
+            labels[name] = labels[name].eq(True)
+    return labels

@@ -1,0 +1,143 @@
+"""The report's facts, gathered and rendered. Its size does not grow with the corpus."""
+
+import base64
+import hashlib
+import html
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import pandas as pd
+
+from poliprompt.display import count, dollars
+from poliprompt.errors import InputError, PoliPromptError
+from poliprompt.files import write_text
+from poliprompt.findings.audit import blind_codes
+from poliprompt.findings.doubts import doubt_columns, ranked, reason_columns, showable
+from poliprompt.findings.estimates import shares
+from poliprompt.findings.evaluation import SENSITIVITY, Coded, Evaluation, readable
+from poliprompt.findings.labelled import Labelled, RunLike, refuse_pending
+from poliprompt.findings.report.flow import flow
+from poliprompt.findings.report.methods import methods
+from poliprompt.findings.report.text_map import map_rows, with_points
+from poliprompt.measures.display import number
+
+FOLDER = Path(__file__).parent
+MOST_LABELS = 30
+MOST_DOUBTS = 300
+COLOURS = 10  # the style sheet has this many
+
+
+@dataclass(frozen=True, repr=False)
+class Report:
+    path: Path
+    methods: str
+
+    def to_dict(self) -> dict[str, Any]:
+        return vars(self) | {"bytes": self.path.stat().st_size}
+
+    def __repr__(self) -> str:
+        return f"Wrote {self.path}. Open it in a browser. It quotes some of your texts."
+
+    def _repr_html_(self) -> str:
+        page = html.escape(self.path.read_text(encoding="utf-8"))
+        style = "width: 100%; height: 720px; border: 0"
+        return f'<iframe sandbox="allow-scripts" style="{style}" srcdoc="{page}"></iframe>'
+
+
+def report(run: RunLike, path: str | Path | None = None, with_map: bool = True) -> Report:
+    """Write the report, by default to `<output>/report.html`."""
+    labelled = Labelled(run)
+    target = Path(path or labelled.output / "report.html")
+    labelled.check_target(target)
+    if target.suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"End the report's name in .html, unlike {target}.")
+    table = labelled.table(doubt_columns(labelled), gold=True)
+    if table.empty:
+        raise InputError(f"{labelled.data.path} holds no rows.")
+    try:
+        evaluation, unscored = Coded(labelled, table).evaluation(), ""
+    except PoliPromptError as cause:
+        evaluation, unscored = None, str(cause).replace(f"{labelled.output}/", "")
+    open_rows = showable(table, labelled)
+    doubts = ranked(open_rows, labelled)
+    # Some of each kind, so that thousands of one cannot hide the others.
+    turns = doubts.groupby("urgency").cumcount().to_numpy().argsort(kind="stable")
+    listed = doubts.iloc[sorted(turns[:MOST_DOUBTS])]
+    mapped = map_rows(open_rows if with_map else open_rows[:0], labelled)
+    texts = labelled.texts([*listed.index, *mapped.index])
+    classes = _classes(table, labelled)
+    paragraph = methods(labelled, table, evaluation)
+    page = _render(
+        task=labelled.task,
+        manifest=labelled.manifest,
+        voters=labelled.voters,
+        rows=len(table),
+        sources=table.source.value_counts(),
+        labelled_rows=table.label.count(),
+        classes=classes,
+        flow=flow(table, labelled),
+        evaluation=evaluation,
+        unscored=unscored,
+        confusion=evaluation and _confusion(evaluation, list(classes.index)),
+        points=with_points(mapped.assign(text=texts.reindex(mapped.index)), labelled),
+        colours={label: at for at, label in enumerate(_commonest(classes, COLOURS))},
+        doubts=listed.assign(text=texts.reindex(listed.index)).fillna("").to_dict("records"),
+        doubt_count=len(doubts),
+        reasons=reason_columns(labelled),
+        methods=paragraph,
+    )
+    write_text(target, page)
+    return Report(target, paragraph)
+
+
+def _classes(table: pd.DataFrame, labelled: Labelled) -> pd.DataFrame:
+    """The commonest labels in the task's order: `rows`, `share`, and any corrected estimate."""
+    task, found = labelled.task, table.label.value_counts()
+    rows = dict.fromkeys(task.labels, 0)
+    for label, times in found.items():
+        for name in task.split(str(label)):
+            rows[name] += times
+    classes = pd.DataFrame({"rows": rows})
+    classes = classes.loc[_commonest(classes, MOST_LABELS)]
+    classes["share"] = classes.rows / max(found.sum(), 1)
+    try:
+        refuse_pending(table)
+        drawn = blind_codes(labelled, table)
+        return classes.join(shares(table[table.key != ""], drawn, task, classes.index).corrected)
+    except PoliPromptError:  # no finished audit
+        return classes
+
+
+def _commonest(classes: pd.DataFrame, most: int) -> pd.Index:
+    return classes.index[classes.index.isin(classes.rows.nlargest(most).index)]
+
+
+def _confusion(evaluation: Evaluation, labels: list[str]) -> dict[str, pd.DataFrame]:
+    counts = evaluation.scores.confusion.loc[labels]
+    shades = counts.div(counts.sum(axis=1).clip(lower=1), axis=0)
+    columns = labels if set(labels) <= set(counts) else list(counts)
+    return {"counts": counts[columns], "shades": shades[columns]}
+
+
+def _render(**facts: Any) -> str:
+    jinja = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(FOLDER),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    jinja.filters |= {
+        "count": count,
+        "dollars": dollars,
+        "number": number,
+        "percent": "{:.1%}".format,
+        "readable": readable,
+    }
+    style, script = ((FOLDER / name).read_text("utf-8") for name in ("page.css", "page.js"))
+    allowed = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
+    return jinja.get_template("page.html").render(
+        facts, style=style, script=script, script_hash=allowed, sensitivity=SENSITIVITY
+    )

@@ -1,0 +1,86 @@
+"""Labels rebuilt from the record alone: no key, network, model file or cache."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+
+import pandas as pd
+
+from poliprompt.annotation.state import STATE
+from poliprompt.annotation.summary import Summary
+from poliprompt.corpus import read_corpus
+from poliprompt.errors import InputError
+from poliprompt.files import read_json
+from poliprompt.models.dispatcher import Dispatcher
+from poliprompt.models.record import Record
+from poliprompt.pool.sample import with_keys
+from poliprompt.progress import bar, note
+from poliprompt.runs.outputs import Outputs
+from poliprompt.runs.settings import RunSettings
+from poliprompt.task import Task
+from poliprompt.voting.base import Team, Voter
+from poliprompt.voting.pipeline import Pipeline
+from poliprompt.voting.policies import load_policy
+from poliprompt.voting.table import labels_table
+
+REPLAY = f"{STATE}/replay.json"
+RECORD = f"{STATE}/record.sqlite"
+WITHHELD = "withheld:"  # with a text's key after it, this stands for a text that is not shared
+
+
+@dataclass(eq=False)
+class _StandIn:
+    key: str
+    reads: Sequence[str]
+    local: bool
+
+
+def replay(settings: RunSettings, task: Task, outputs: Outputs) -> Summary:
+    manifest, saved = outputs.manifest(), read_json(outputs.folder / REPLAY)
+    if not (manifest and saved and (outputs.folder / RECORD).exists()):
+        raise InputError(
+            f"replay: {outputs.folder} is not a bundle's output folder. Unpack the whole bundle, "
+            "or remove `replay` from the run file."
+        )
+    if task != RunSettings.parse(manifest["settings"]).task.build():
+        raise InputError("replay: the record answers the task as it was bundled. Restore the task.")
+    voters: dict[str, Voter] = {name: _StandIn(**v) for name, v in manifest["voters"].items()}
+    policy = load_policy(task, manifest["policy"])
+    team = Team(task, voters, policy, manifest["columns"], saved["human"], frozenset(saved["seen"]))
+    tables = _regrouped(map(with_shared_keys, read_corpus(settings.data, task)), saved["chunks"])
+    summary = Summary(task, path=str(outputs.labels))
+    with (
+        closing(Record(outputs.folder / RECORD)) as record,
+        outputs.writer(team) as write,
+        bar("Replaying", sum(saved["chunks"]), "rows") as progress,
+    ):
+        pipeline = Pipeline(team, Dispatcher(record), settings.seed, True, progress.update)
+        for chunk in pipeline.run(tables):
+            summary.add(table := labels_table(chunk, team))
+            write(chunk, table)
+    outputs.write_manifest(team, {k: v for k, v in manifest.items() if k not in ("team", "labels")})
+    if summary.sources["pending"]:
+        summary.stopped = "The record has no answers for the pending rows. Restore the data file."
+    elif outputs.manifest()["labels"] == saved["labels"]:
+        note("The labels file is identical to the original, byte for byte.")
+    return summary
+
+
+def with_shared_keys(chunk: pd.DataFrame) -> pd.DataFrame:
+    """A chunk of a bundle's data, with the keys that its texts had."""
+    if chunk.text.str.fullmatch(f"({WITHHELD}[0-9a-f]{{32}})?").all():
+        return chunk.assign(key=chunk.text.str.removeprefix(WITHHELD))
+    return with_keys(chunk)
+
+
+def _regrouped(chunks: Iterable[pd.DataFrame], sizes: Sequence[int]) -> Iterator[pd.DataFrame]:
+    """Classifiers' answers are recorded by chunk, so each must hold the rows that it held."""
+    wanted = list(reversed(sizes))
+    held: list[pd.DataFrame] = []
+    for chunk in chunks:
+        held.append(chunk)
+        while wanted and sum(map(len, held)) >= wanted[-1]:
+            rows, size = pd.concat(held), wanted.pop()
+            yield rows.iloc[:size]
+            held = [rows.iloc[size:]]
+    yield from filter(len, held)
