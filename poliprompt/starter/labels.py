@@ -6,7 +6,7 @@ from collections.abc import Collection
 
 import pandas as pd
 
-from poliprompt.task import NO_LABEL, SEPARATOR, Task, _spelling
+from poliprompt.task import NO_LABEL, SEPARATOR, Task, spelling
 
 _CATCH_ALL = (
     r"\b(others?|none|no|not|neither|neutral\w*|neutr[eo]|misc\w*|unclear|irrelevant|sonstig\w*"
@@ -21,7 +21,7 @@ def code_counts(columns: pd.DataFrame) -> Counter[str]:
     for cell, count in columns.stack().value_counts().items():
         for typed in map(str.strip, str(cell).split(SEPARATOR)):
             if typed not in ("", "NA"):
-                plain = _spelling(typed)
+                plain = spelling(typed)
                 counts[names.setdefault(plain, plain if is_numeric([plain]) else typed)] += count
     return counts
 

@@ -1,0 +1,5 @@
+"""The coding page."""
+
+from poliprompt.web.server import CodingPage
+
+__all__ = ["CodingPage"]

@@ -1,0 +1,74 @@
+"""The page's routes, and who may use them."""
+
+import secrets
+from typing import Any
+
+from flask import Flask, Response, abort, request
+
+from poliprompt.errors import PoliPromptError
+from poliprompt.sheets import CELL_CHARACTERS
+from poliprompt.web.desk import Desk
+
+HEADERS = {
+    "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; "
+    "img-src 'self'; connect-src 'self'; base-uri 'none'; form-action 'none'; "
+    "frame-ancestors 'none'",
+    "Cache-Control": "no-store",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Referrer-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+}
+_SCRIPT = "text/javascript"
+
+
+def create_app(desk: Desk, token: str, run_file: str) -> Flask:
+    """Every address starts with the token, so that other users of this computer can't read it."""
+    app = Flask(__name__, static_url_path=f"/{token}/static")
+    app.config.update(TRUSTED_HOSTS=["127.0.0.1", "localhost"], MAX_CONTENT_LENGTH=1 << 20)
+
+    @app.before_request
+    def guard() -> None:
+        own_origin = f"http://{request.host}"  # which also refuses a Host that is not trusted
+        given = request.path.split("/")[1]
+        if not secrets.compare_digest(given.encode(), token.encode()):
+            abort(403, "Open the link that `poliprompt label` printed.")
+        if request.headers.get("Origin", own_origin) != own_origin:
+            abort(403, "Other sites may not use this page.")
+
+    @app.after_request
+    def add_headers(response: Response) -> Response:
+        response.headers.update(HEADERS)
+        if request.path.endswith(".js") and response.status_code == 200:
+            response.mimetype = _SCRIPT  # Windows' registry may say text/plain
+        return response
+
+    @app.errorhandler(PoliPromptError)
+    @app.errorhandler(OSError)
+    def explain(error: Exception) -> tuple[dict[str, str], int]:
+        return {"error": str(error)}, 400
+
+    @app.get(f"/{token}/")
+    def page() -> Response:
+        return app.send_static_file("index.html")
+
+    @app.get(f"/{token}/sheets")
+    def overview() -> dict[str, Any]:
+        return desk.overview(_coder()) | {"run_file": run_file}
+
+    @app.get(f"/{token}/sheets/<name>")
+    def rows(name: str) -> dict[str, Any]:
+        return (desk.to_settle if "settle" in request.args else desk.to_code)(name, _coder())
+
+    @app.put(f"/{token}/sheets/<name>/<key>/<any(code, note):field>")
+    def save(name: str, key: str, field: str) -> dict[str, Any]:
+        if not isinstance(value := request.get_json(), str) or len(value) > CELL_CHARACTERS:
+            abort(400, f"Send a string of up to {CELL_CHARACTERS:,} characters.")
+        coder = "" if "settle" in request.args else _coder()
+        (desk.decide if field == "code" else desk.note)(name, coder, key, value)
+        return {}
+
+    return app
+
+
+def _coder() -> str:
+    return request.args.get("coder", "").strip()

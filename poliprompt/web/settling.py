@@ -1,0 +1,52 @@
+"""Where named coders differ, and how well they agree."""
+
+import pandas as pd
+
+from poliprompt.sheets import CODER_PREFIX, Sheet, coder_columns
+from poliprompt.task import Task
+
+
+def coders_codes(sheet: Sheet, table: pd.DataFrame) -> pd.DataFrame:
+    """A column for each coder, under their name."""
+    codes = table[coder_columns(table)].map(sheet.meaning)
+    return codes.rename(columns=lambda column: column[len(CODER_PREFIX) :])
+
+
+def differing(codes: pd.DataFrame) -> pd.Series:
+    return codes.mask(codes == "").nunique(axis=1) > 1
+
+
+def agreement_lines(codes: pd.DataFrame, task: Task) -> list[tuple[str, str]]:
+    """Titles and figures. Skipped texts count as uncoded."""
+    from poliprompt.measures.coders import agreement
+    from poliprompt.measures.display import with_interval
+
+    labels = codes.where(codes.map(task.match).notna())
+    labels = labels[labels.count(axis=1) > 1].dropna(axis=1, how="all")
+    lines = [("Texts coded twice or more", f"{len(labels):,}")]
+    if labels.empty:
+        return lines
+    lines.append(("Texts with the same code from all", f"{1 - differing(labels).mean():.0%}"))
+    variables = {"": labels}
+    if task.multi:
+        variables = {
+            f", {name}": labels.map(lambda code, n=name: str(n in task.split(code)), "ignore")
+            for name in task.labels
+        }
+    ordinal = task.type == "ordinal"
+    for suffix, table in variables.items():
+        table = table.set_axis([f"coder {n}" for n in range(table.shape[1])], axis=1)
+        result = agreement(
+            table.reset_index(drop=True),
+            "ordinal" if ordinal else "nominal",
+            labels=() if task.multi else task.labels,
+            coders=list(table.columns),
+        )
+        figures = {"krippendorff_alpha": "Krippendorff's alpha" + " (ordinal)" * ordinal}
+        if task.type == "single":
+            figures["cohen_kappa"] = "Cohen's kappa"
+        for name, title in figures.items():
+            if name in result.intervals:
+                figure = with_interval(getattr(result, name), *result.intervals[name])
+                lines.append((f"{title}{suffix} [95% interval]", figure))
+    return lines
