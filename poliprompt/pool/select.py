@@ -61,7 +61,7 @@ def _reduce(vectors: Vectors, reducer: str | Reducer, seed: int) -> Vectors:
     if reducer == "none":
         return vectors
     if isinstance(reducer, str):
-        return (umap if reducer == "umap" else pca)(vectors, seed)
+        return umap(vectors, seed) if reducer == "umap" else pca(vectors)
     points = np.asarray(reducer.fit_transform(vectors), dtype=np.float32)
     if points.ndim != 2 or len(points) != len(vectors) or not np.isfinite(points).all():
         raise InputError("Your reducer must return one row of finite numbers per vector.")

@@ -36,15 +36,29 @@ UP_AND_DOWN = [
     ("a gain", "a loss"),
     ("They will raise and expand it.", "They will cut and reduce it."),
 ]
+BLAME_AND_APPEAL = [
+    ("He lied to us and failed the people.", "I am honored to serve this community."),
+    ("She sold out to special interests.", "She is endorsed by teachers and nurses."),
+    ("Their reckless plan would take away your rights.", "Our plan will protect your rights."),
+    ("We must defeat him and his extreme agenda.", "Together we can build a better future."),
+    ("They are corrupt hypocrites.", "They are dedicated public servants."),
+    ("He voted against it again and again.", "Thank you all for your support."),
+    ("The government is to blame for this mess.", "The government announced a new program."),
+    ("He has worked against you.", "I will work hard for you."),
+    ("They want to stop them.", "Join us and support our cause."),
+    ("She voted for his plan.", "I believe in my plan."),
+    ("They are doing their worst.", "We are doing our best."),
+]
+NEGATION_REACH = 3  # words
 STYLE = [
     frozenset(words.split())
     for words in (
+        "not no never nothing none nor neither without cannot t",  # negations first; t ends "don't"
         "i me my mine myself",
         "we us our ours",
         "you your yours",
         "he she him his her",
         "they them their",
-        "not no never nothing none nor neither without cannot t",  # the end of "don't"
         "but however although though unlike instead while whereas yet than",
         "?",
         "!",
@@ -53,9 +67,9 @@ STYLE = [
 
 
 def axes(embedder: Embedder) -> Vectors:
-    """A column for the direction from bad to good, and one for that from down to up."""
+    """A column for each list of opposites: the direction from its second texts to its first."""
     columns = []
-    for pairs in (GOOD_AND_BAD, UP_AND_DOWN):
+    for pairs in (GOOD_AND_BAD, UP_AND_DOWN, BLAME_AND_APPEAL):
         vectors = embedder.embed([text for pair in pairs for text in pair])
         columns.append((vectors[::2] - vectors[1::2]).mean(axis=0))
     return np.column_stack(columns)
@@ -64,12 +78,20 @@ def axes(embedder: Embedder) -> Vectors:
 def word_cues(tokens: Tokens) -> Vectors:
     """For each text: positive words, negative words, each group of `STYLE`, and its length."""
     ratings = _ratings()
-    # Whole numbers add up exactly, in whatever order the other texts have put the words.
-    tenths = np.array([round(10 * ratings.get(word, 0)) for word in tokens.words], dtype=float)
-    groups = [[word in group for word in tokens.words] for group in STYLE]
-    totals = tokens.word_counts() @ np.column_stack([tenths.clip(0), (-tenths).clip(0), *groups])
-    lengths = tokens.lengths[:, None] + 1
-    return np.hstack([np.sqrt(totals / np.sqrt(lengths)), np.log(lengths)]).astype(np.float32)
+    rated = np.array([ratings.get(word, 0.0) for word in tokens.words])[tokens.ids]
+    groups = [
+        np.array([word in group for word in tokens.words], bool)[tokens.ids] for group in STYLE
+    ]
+    negated = np.zeros(len(rated), dtype=bool)
+    for back in range(1, NEGATION_REACH + 1):
+        negated[back:] |= groups[0][:-back] & (tokens.owners[back:] == tokens.owners[:-back])
+    rated[negated] *= -0.6  # "not good" is milder than "bad"
+    totals = [
+        np.bincount(tokens.owners, values, len(tokens.lengths))
+        for values in (rated.clip(0), (-rated).clip(0), *groups)
+    ]
+    lengths = tokens.lengths + 1
+    return np.vstack([np.sqrt(totals / np.sqrt(lengths)), np.log(lengths)]).T.astype(np.float32)
 
 
 @cache

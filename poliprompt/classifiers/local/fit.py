@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from poliprompt.classifiers.local.decision import Floats, one_hot
+from poliprompt.classifiers.local.decision import one_hot
 from poliprompt.classifiers.local.models import KINDS, VIEWS, LocalModels
 from poliprompt.embeddings import Embedder
 from poliprompt.errors import InputError, some, suggest

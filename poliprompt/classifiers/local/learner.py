@@ -19,11 +19,11 @@ from poliprompt.task import Task
 # The blocks that self-training may use, and their scales.
 STUDENT_SCALES = {"meaning": 1.0, "topics": 1.0, "valence": 0.2, "tone": 0.2, "style": 0.1}
 STUDENT_PENALTY = 10
-STUDENT_SAY = 70  # the student counts for as much as this many labels
+STUDENT_SAY = 100  # the student counts for as much as this many labels
 ROUNDS = 2
 TEACHING_SHARPNESS = 2
 FINAL_SHARPNESS = 4
-ORDINAL_PULL = 0.6
+ORDINAL_PULL = 0.85
 
 
 class Learner:

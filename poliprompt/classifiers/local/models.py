@@ -67,7 +67,7 @@ class LocalModels:
         return total
 
     def _parts(self, view: str, texts: list[str]) -> tuple[dict[str, int], dict[str, Floats]]:
-        """What a view adds to each kind's logits. The judge asks about a part of these texts next."""
+        """What a view adds to each kind's logits. Kept, as the judge asks about some next."""
         from poliprompt.classifiers.local import views
 
         fitted = self._arrays[f"{view} view"]

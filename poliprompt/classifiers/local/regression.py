@@ -1,4 +1,4 @@
-"""Bayesian ridge regression, which learns for each label how far to trust each block of features."""
+"""Bayesian ridge regression, which learns per label how far to trust each block of features."""
 
 import itertools
 from collections.abc import Mapping

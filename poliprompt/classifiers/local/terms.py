@@ -34,10 +34,6 @@ class Tokens:
         self.ids = np.fromiter((token for row in rows for token in row), dtype=np.int32)
         self.owners = np.repeat(np.arange(len(rows)), self.lengths)
 
-    def word_counts(self) -> Sparse:
-        """A row per text, and a column for each of `words`."""
-        return _counts(self.owners, self.ids, (len(self.lengths), len(self.words)))
-
     def term_counts(self) -> Sparse:
         """A row per text, and a column per hash bucket."""
         terms = [[_hash(word), *(BUCKETS + _hash(g) for g in _grams(word))] for word in self.words]
@@ -50,7 +46,8 @@ class Tokens:
         joined = self.owners[1:] == self.owners[:-1]
         pairs = (hashes[:-1] * 1_000_003 + hashes[1:] + 1)[joined] % BUCKETS
         by_pair = _counts(self.owners[1:][joined], pairs, (len(self.lengths), 2 * BUCKETS))
-        return self.word_counts() @ by_word + by_pair
+        words = _counts(self.owners, self.ids, (len(self.lengths), len(self.words)))
+        return words @ by_word + by_pair
 
 
 def count_terms(texts: Sequence[str]) -> Sparse:

@@ -21,6 +21,7 @@ from poliprompt.errors import InputError
 Arrays = dict[str, NDArray[Any]]
 Blocks = dict[str, Any]  # a row per text; `terms` is sparse
 MAX_TERMS = 2**16
+AXIS_WEIGHTS = np.array([1, 0.5, 1], dtype=np.float32)
 
 
 def fit_embedding(texts: Sequence[str], embedder: Embedder) -> tuple[Arrays, Blocks]:
@@ -34,7 +35,7 @@ def embedding_blocks(view: Mapping[str, Any], vectors: Vectors) -> Blocks:
     if vectors.shape[1] != len(view["centre"]):
         raise InputError("The local voters were fitted with another embedder. Fit them again.")
     along = _standardize(_product(vectors, view["axes"]), view["axes_spread"])
-    return {"meaning": unit(vectors - view["centre"]), "valence": along * np.float32([1, 0.5])}
+    return {"meaning": unit(vectors - view["centre"]), "valence": along * AXIS_WEIGHTS}
 
 
 def fit_lexical(texts: Sequence[str], seed: int) -> tuple[Arrays, Blocks]:
