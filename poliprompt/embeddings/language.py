@@ -12,7 +12,8 @@ from poliprompt.progress import note
 SAMPLE = 300
 FOREIGN_SHARE = 0.2
 MIN_BYTES = 20
-MIN_LEAD = 12  # in log probability, over English
+MIN_LEAD = 12  # in log probability
+_PLACEHOLDERS = ("zxx", "la")  # no language at all, and lorem ipsum
 _NOT_WORDS = re.compile(r"https?://\S+|[@#]\w+|\w*[\d_]\w*|[^\w\s'’\u0300-\u1cff]")
 _NAMES = {
     "ar": "Arabic", "de": "German", "es": "Spanish", "fa": "Persian", "fr": "French",
@@ -24,11 +25,8 @@ _NAMES = {
 
 def choose_embedder(texts: Sequence[str]) -> str:
     """The default embedder's name, or the multilingual one's if many texts are not English."""
-    sample = list(texts)[:: -(-len(texts) // SAMPLE) or 1]
-    found = Counter(filter(None, map(_foreign_language, sample)))
-    if found.total() <= FOREIGN_SHARE * len(sample):
+    if not (code := foreign_language(texts)):
         return DEFAULT_EMBEDDER
-    code = found.most_common(1)[0][0]
     finding = f"Many of these texts are in {_NAMES.get(code, f'the language {code!r}')}"
     if not sentence.installed():
         raise InputError(
@@ -40,6 +38,13 @@ def choose_embedder(texts: Sequence[str]) -> str:
     return MULTILINGUAL_EMBEDDER
 
 
+def foreign_language(texts: Sequence[str]) -> str | None:
+    """The code of the commonest other language, if many of the texts are not English."""
+    sample = list(texts)[:: -(-len(texts) // SAMPLE) or 1]
+    found = Counter(filter(None, map(_foreign_language, sample)))
+    return found.most_common(1)[0][0] if found.total() > FOREIGN_SHARE * len(sample) else None
+
+
 def _foreign_language(text: str) -> str | None:
     """The text's language, if it is clearly not English."""
     words = " ".join(dict.fromkeys(_NOT_WORDS.sub(" ", text[:1000]).lower().split()))
@@ -49,4 +54,6 @@ def _foreign_language(text: str) -> str | None:
 
     ranked = py3langid.rank(words)
     code, score = ranked[0]
-    return code if code != "zxx" and score - dict(ranked)["en"] > MIN_LEAD else None
+    # Made-up words fit many languages about equally. Real ones fit only a few close relatives.
+    lead = score - max(dict(ranked)["en"], ranked[3][1])
+    return code if lead > MIN_LEAD and code not in _PLACEHOLDERS else None

@@ -43,7 +43,8 @@ def fit_local(
     names = [f"{name.replace('_', ' ')}. {meaning}" for name, meaning in task.definitions.items()]
     truth = one_hot(task, [labels[at] for at in used])
 
-    arrays, blocks, named = {}, {}, {}
+    arrays, blocks = {}, {}
+    named: views.Blocks = {}
     wanted = {view for kind in kinds for view in VIEWS[kind]}
     if "embedding" in wanted:
         arrays["embedding view"], blocks["embedding"] = views.fit_embedding(sample, embedder)

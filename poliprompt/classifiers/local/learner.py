@@ -35,7 +35,7 @@ class Learner:
 
     def __init__(self, task: Task, blocks: Blocks, grams: Arrays, names: Blocks) -> None:
         self.task, self.blocks, self.grams = task, blocks, grams
-        self.directions = {
+        self.directions: Arrays = {
             name: self._directions(blocks[name], names[name])
             for name in ("meaning", "terms")
             if name in blocks
