@@ -5,8 +5,11 @@ from typing import Any
 
 from poliprompt.task import Task
 from poliprompt.voting.base import Policy
+from poliprompt.voting.router import Router
 from poliprompt.voting.scheme import Scheme
 
 
 def load_policy(task: Task, stored: Mapping[str, Any]) -> Policy:
+    if stored["kind"] == "router":
+        return Router.from_dict(task, stored)
     return Scheme(task, stored["voters"], stored["judged"], stored["reasoning"])

@@ -1,0 +1,54 @@
+"""The human labels of a pilot: the pool, and a random sample beside it in `check.csv`."""
+
+from collections.abc import Collection
+from itertools import islice
+
+import pandas as pd
+
+from poliprompt.annotation.fitting import Pool
+from poliprompt.errors import Incomplete
+from poliprompt.runs.pool import RunPool
+from poliprompt.runs.survey import Survey
+from poliprompt.sheets import SKIP, Sheet
+
+CHECK_SHEET = "check.csv"
+
+
+def human_labels(sheet: Sheet, pool: RunPool, survey: Survey, total: int) -> tuple[Pool, Pool]:
+    """The coded pool and check rows. Both sheets are written before codes are asked for."""
+    waiting = []
+    try:
+        coded = pool.coded()
+    except Incomplete as uncoded:
+        coded = Pool()
+        waiting.append(str(uncoded).removesuffix("\nThen: poliprompt run RUN"))
+    taken = {*coded.codes, *pool.texts}
+    wanted = max(total - len(taken), 0)
+    _draw(sheet, survey, taken, wanted)
+    codes = sheet.codes().drop(index=list(taken), errors="ignore")
+    done = codes[codes.label != ""]
+    if (missing := min(wanted, len(codes)) - len(done) - codes.skipped.sum()) > 0:
+        waiting.append(
+            f"To check the plans against, code {missing} random texts in {sheet.path}: fill in its "
+            f"label column ({SKIP!r} leaves a text out), or use: poliprompt label RUN"
+        )
+    if waiting:
+        raise Incomplete("\n".join([*waiting, "Then: poliprompt plan RUN"]))
+    whole = survey.sample.drawn | survey.gold_sample.drawn  # a cell may hold only a text's start
+    texts = [whole[key].text if key in whole else text for key, text in done.text.items()]
+    return coded, Pool.of(dict(zip(texts, done.label, strict=True)))
+
+
+def _draw(sheet: Sheet, survey: Survey, taken: Collection[str], wanted: int) -> None:
+    """Bring the sheet up to `wanted` rows outside the pool, with gold values if there are any."""
+    held = set(sheet.read().index).difference(taken)
+    gold = {
+        key: label
+        for key, one in survey.gold_sample.drawn.items()
+        if key not in taken and (label := sheet.task.combine(one.gold)[0])
+    }
+    drawn = (survey.gold_sample if gold else survey.sample).drawn
+    new = (key for key in gold or drawn if key not in taken and key not in held)
+    keys = islice(new, max(wanted - len(held), 0))
+    rows = [(drawn[key].id, drawn[key].text, gold.get(key, "")) for key in keys]
+    sheet.add(pd.DataFrame(rows, columns=["id", "text", "label"], dtype="str"))

@@ -1,0 +1,132 @@
+"""The winner as a run file, with a router beside it if it needs one."""
+
+import os
+import textwrap
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from poliprompt.annotation.panel import Panel
+from poliprompt.annotation.routing import STUDENT, fitted_for
+from poliprompt.files import write_json, write_text
+from poliprompt.hashing import digest
+from poliprompt.models.model import ModelSettings
+from poliprompt.planning.checks import CHECK_SHEET
+from poliprompt.planning.options import Option
+from poliprompt.planning.pilot import JUDGE_VOTES
+from poliprompt.runs.run import SHEETS, Run
+from poliprompt.runs.settings import RunSettings
+from poliprompt.settings import Settings
+from poliprompt.voting.base import JUDGE
+
+PLAN_FILE = "plan.yaml"
+ROUTER_FOLDER = "router"
+_KEPT = ("data", "task", "concurrency", "batch", "prompts", "costs", "labels_format")
+_ORDER = ("data", "task", "pool", "human")
+_COMMENTS = {
+    "pool": "The coded pool of the first run.",
+    "human": "These codes become `human` rows.",
+    "rules": "The rules that the pilot tried, or false.",
+    "voters": "The models that vote.",
+    "judge": "The model that decides the rest, or none.",
+    "router": "Decides whom to ask about each text. It fits only the settings of this file.",
+    "output": "The folder for this plan's results.",
+}
+
+
+def write_plan(
+    run: Run, option: Option, why: str, budget: float | None, learnt: Mapping[str, Any]
+) -> Path:
+    """`learnt` holds what a router's file keeps about its training rows."""
+    folder = run.output.resolve()
+    keys = _keys(run, option, budget)
+    if option.router:
+        settings = RunSettings.parse(keys, folder=folder)
+        fitting = replace(run.shop.fitting, settings=settings, panel=Panel(run.task, settings))
+        router = {
+            "policy": option.router.to_dict(),
+            "judge_votes": option.judge == JUDGE_VOTES,
+            "fitted_for": fitted_for(fitting),
+            **learnt,
+        }
+        keys["router"] = f"{ROUTER_FOLDER}/router-{digest(router)[:8]}.json"
+        write_json(folder / keys["router"], router)
+    parts = [_comment(f"A plan for {run.path.name}: {option.name}. {why}")]
+    for key in dict.fromkeys([*_ORDER, *RunSettings.model_fields]):
+        if key in keys:
+            about = _COMMENTS.get(key) or RunSettings.model_fields[key].description or ""
+            value = yaml.safe_dump({key: keys[key]}, sort_keys=False, allow_unicode=True)
+            parts.append(_comment(about) + value)
+    path, text = run.output / PLAN_FILE, "\n".join(parts)
+    if not path.exists() or path.read_bytes() != text.encode():
+        retire_plan(run)
+        write_text(path, text)
+    return path
+
+
+def retire_plan(run: Run) -> None:
+    """An earlier plan may hold the user's edits, but must not pass for the answer to this call."""
+    if (path := run.output / PLAN_FILE).exists():
+        path.replace(path.with_suffix(".previous.yaml"))
+
+
+def _keys(run: Run, option: Option, budget: float | None) -> dict[str, Any]:
+    given, fitting, style = run.settings, run.shop.fitting, option.style
+    folder = run.output.resolve()
+
+    def near(path: str | Path) -> str:
+        return str(path) if "://" in str(path) else Path(os.path.relpath(path, folder)).as_posix()
+
+    def model(settings: ModelSettings, name: str | None = None) -> Any:
+        long = _typed(settings) | ({"name": name} if name not in (None, settings.model) else {})
+        if isinstance(long.get("terms"), str):
+            long["terms"] = near(long["terms"])
+        if not settings.model.startswith(("local/", "keywords/", "onnx/")):
+            long["folder"] = near(settings.folder)
+        return long if len(long) > 1 else settings.model
+
+    keys = {key: value for key, value in _typed(given).items() if key in _KEPT}
+    keys["data"]["path"] = near(given.data.path)
+    keys |= {"costs": near(given.costs)} if given.costs else {}
+    keys |= {"prompts": {k: near(v) for k, v in given.prompts.items()}} if given.prompts else {}
+
+    judge = "none"
+    if given.judge and fitting.panel.judge:
+        judge = model(given.judge)
+    elif fitting.panel.judge:
+        judge = fitting.panel.judge.name
+    named = zip(fitting.panel.voters, given.voters, strict=True)
+    voters = {name: model(settings, name) for name, settings in named} | {JUDGE_VOTES: judge}
+    voters |= {STUDENT: STUDENT} if option.router else {}
+
+    pool: dict[str, Any] = {"path": "pool.csv"} if fitting.pool.texts else {"size": 0}
+    if given.pool.path:
+        pool = {"path": near(given.pool.path)} | _typed(given.pool, {"label"})
+    elif not fitting.pool.texts and option.router:  # a local voter needs one
+        pool = {"path": CHECK_SHEET}
+    sheets = [name for name in SHEETS if (folder / name).exists()]
+    return keys | {
+        "pool": pool,
+        "human": [CHECK_SHEET, *map(near, given.human), *sheets],
+        "embedder": model(given.embedder) if given.embedder else fitting.embedder.name,
+        "rules": style.rules and {"path": near(given.rules.path or folder / "rules.txt")},
+        "shots": _typed(given.shots) | {"k": style.shots},
+        "voters": [voters[name] for name in option.voters],
+        "judge": judge if option.judge else "none",
+        "judging": given.judging if option.judge in (JUDGE, None) else "alone",
+        "pack": style.pack,
+        **({} if budget is None else {"budget_usd": budget}),
+        "seed": given.seed,
+        "output": "plan",
+    }
+
+
+def _typed(settings: Settings, only: set[str] | None = None) -> dict[str, Any]:
+    return settings.model_dump(mode="json", by_alias=True, exclude_unset=True, include=only)
+
+
+def _comment(text: str) -> str:
+    return "".join(f"# {line}\n" for line in textwrap.wrap(text, 98))

@@ -1,0 +1,102 @@
+"""What planning found."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from shlex import quote
+from typing import Any
+
+from poliprompt.display import dollars, grid
+
+
+@dataclass(frozen=True)
+class Line:
+    """One plan, as it did in the pilot."""
+
+    name: str
+    prompt: str
+    score: float
+    low: float
+    high: float
+    judged: float  # the share of rows
+    usd_per_thousand: float  # distinct texts
+    usd: float  # for the whole corpus, with nothing cached
+
+
+@dataclass(frozen=True)
+class Plan:
+    """`chosen` and `path` are None if no plan meets what was asked for."""
+
+    chosen: Line | None
+    reason: str
+    path: Path | None
+    scheme: Line
+    ablation: Sequence[Line]
+    frontier: Sequence[Line]
+    metric: str
+    plans_tried: int
+    rows_scored: int
+    human_labels: int
+    judge_labels: int  # from which the student learnt
+    more_labels: int | None
+    pilot_usd: float  # what this call paid
+
+    def to_dict(self) -> dict[str, Any]:
+        return vars(self) | {
+            "chosen": self.chosen and vars(self.chosen),
+            "path": self.path and str(self.path),
+            "scheme": vars(self.scheme),
+            "ablation": list(map(vars, self.ablation)),
+            "frontier": list(map(vars, self.frontier)),
+        }
+
+    def __str__(self) -> str:
+        taught = (
+            f" The judge labelled {self.judge_labels:,} more for the local voter."
+        )
+        parts = [
+            f"The pilot scored {self.plans_tried} plans on {self.rows_scored} human-labelled rows, "
+            f"and cost {dollars(self.pilot_usd)}." + taught * bool(self.judge_labels),
+            f"What each part adds:\n{self._table(self.ablation)}",
+            f"The best score at each cost, beside the paper's scheme:\n{self._table(self.frontier)}",
+        ]
+        if not self.chosen:
+            return "\n\n".join([*parts, self.reason])
+        return "\n\n".join(
+            [
+                *parts,
+                f"* The plan: {self.chosen.name} ({self.chosen.prompt}).\n{self.reason}\n"
+                f"Its run costs about {dollars(self.chosen.usd)}; the paper's scheme "
+                f"{dollars(self.scheme.usd)}.\nNext: poliprompt run {quote(str(self.path))}",
+            ]
+        )
+
+    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
+        printer.text(str(self))
+
+    def _table(self, lines: Sequence[Line]) -> str:
+        return grid(
+            ["  plan", "prompt", self.metric, "95% interval", "judged", "per 1,000"],
+            [
+                [
+                    ("* " if line is self.chosen else "  ") + line.name,
+                    line.prompt,
+                    f"{line.score:.3f}",
+                    f"{line.low:.2f} to {line.high:.2f}",
+                    f"{line.judged:.0%}",
+                    dollars(line.usd_per_thousand),
+                ]
+                for line in lines
+            ],
+            left=2,
+        )
+
+
+def frontier(lines: Sequence[Line], also: Sequence[Line | None]) -> list[Line]:
+    """The plans that outscore every cheaper one, and those in `also`, by cost."""
+    kept, best = [], -float("inf")
+    for line in sorted(lines, key=lambda line: (line.usd, -line.score)):
+        if line.score > best or any(line is other for other in also):
+            kept.append(line)
+        best = max(best, line.score)
+    return kept

@@ -1,0 +1,57 @@
+"""The ways to word a request that a plan may choose among."""
+
+from dataclasses import dataclass, replace
+from itertools import product
+from typing import NamedTuple
+
+from poliprompt.annotation.fitting import Fitting
+
+PACK = 10
+
+
+class Style(NamedTuple):
+    rules: bool
+    shots: int
+    pack: int
+
+    def __str__(self) -> str:
+        shown = " and ".join(["rules"] * self.rules + ["examples"] * bool(self.shots))
+        return (shown or "zero-shot") + (f", packs of {self.pack}" if self.pack > 1 else "")
+
+    def apply(self, fitting: Fitting, rules: str) -> Fitting:
+        """A copy that words its requests in this style, and shares all that was fitted."""
+        shots = fitting.settings.shots.model_copy(update={"k": self.shots})
+        settings = fitting.settings.model_copy(update={"shots": shots, "pack": self.pack})
+        styled = replace(fitting, settings=settings)
+        fitted = ("embedder", "pool_classifiers", "prompts")
+        vars(styled).update({k: v for k, v in vars(fitting).items() if k in fitted})
+        styled.rules = rules if self.rules else ""
+        return styled
+
+
+@dataclass(frozen=True)
+class Styles:
+    given: Style  # the run file's
+    lean: list[Style]  # packed, with and without what the pool adds; the judge votes in these
+    others: list[Style]  # tried on the voters alone
+
+    @classmethod
+    def of(cls, fitting: Fitting) -> "Styles":
+        """What the run file sets is never varied."""
+        settings, fixed = fitting.settings, fitting.settings.model_fields_set
+        shots = settings.shots.k if fitting.pool.texts else 0
+        ruled = fitting.pool.texts or settings.rules.path or fitting.state.current_rules()
+        given = Style(bool(fitting.panel.rule_writer and ruled), shots, settings.pack)
+        if not fitting.panel.llms:
+            return cls(given, [], [])
+        bare = Style(given.rules and "rules" in fixed, shots * ("shots" in fixed), given.pack)
+        pack = given.pack if "pack" in fixed else PACK
+        lean = list(dict.fromkeys(style._replace(pack=pack) for style in (given, bare)))
+        mixed = product([bare.rules, given.rules], [bare.shots, given.shots], [given.pack])
+        others = dict.fromkeys(Style(*parts) for parts in mixed)
+        return cls(given, lean, [style for style in others if style not in (given, *lean)])
+
+    @property
+    def whole(self) -> list[Style]:
+        """The styles in which voters and judge are tried together."""
+        return list(dict.fromkeys([self.given, *self.lean]))
