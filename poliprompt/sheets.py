@@ -45,6 +45,7 @@ class Sheet:
         self._carried = path.with_name(f".{path.name}.json")
         self._lock = FileLock(path.with_name(f".{path.name}.lock"))
         self.path = self._newest()
+        self._last_set: tuple[bytes, pd.DataFrame] | None = None
 
     def _copies(self) -> list[Path]:
         """The files that may hold codes of their own."""
@@ -111,13 +112,23 @@ class Sheet:
         """Fill some cells of a column, by key, and keep whatever else the file holds by now."""
         with self.locked():
             self.path = self._newest()
-            table = self._with_remarks()
-            if not values.keys() <= set(table.index):
+            table = self._as_saved()
+            keys = table.index.tolist()
+            if not values.keys() <= set(keys):
                 raise InputError(f"That text is no longer in {self.path}.")
             column = find_column(column, table.columns) or column
             old = table[column].tolist() if column in table else [""] * len(table)
-            table[column] = list(map(values.get, table.index.tolist(), old))
+            table[column] = list(map(values.get, keys, old))
             self.write(table)
+            self._last_set = self.path.read_bytes(), table
+
+    def _as_saved(self) -> pd.DataFrame:
+        """Parsing takes most of a decision's time, so it is spared while the bytes are ours."""
+        if self._last_set and self._copies() == [self._plain]:
+            written, table = self._last_set
+            if self._plain.read_bytes() == written:
+                return table.copy()
+        return self._with_remarks()
 
     def meaning(self, cell: str) -> str:
         """The label that a cell holds, or `SKIP`, or "" if it holds neither."""

@@ -1,6 +1,7 @@
 """What a coder sees of a run's sheets, and where their decisions go."""
 
 import re
+from functools import cache
 from shlex import quote
 from typing import Any
 
@@ -39,6 +40,7 @@ class Desk:
     def __init__(self, run: Run) -> None:
         self.run, self.task = run, run.task
         self._texts: dict[str, str] = {}
+        self._writer = cache(self.sheet)  # a sheet that is kept saves faster
 
     def prepare(self, review: int | None = None) -> None:
         """Select the pool, and list the rows to review, if these are due."""
@@ -67,44 +69,47 @@ class Desk:
 
     def overview(self, coder: str) -> dict[str, Any]:
         """The task, and each sheet with this coder's progress."""
-        sheets = []
-        for name, command in NEXT_COMMAND.items():
-            sheet, table = self._read(name)
-            if len(table):
-                left = _cells(table, columns_of(coder)[0]).map(sheet.meaning).eq("").sum()
-                # A named coder sees the others' codes only when none of their own is left to give.
-                settles = len(coder_columns(table)) > 1 and not (coder and left)
-                sheets.append(
-                    {
-                        "name": name,
-                        "rows": len(table),
-                        "left": int(left),
-                        "settles": settles,
-                        "coders": [c[len(CODER_PREFIX) :] for c in coder_columns(table)],
-                        "command": command,
-                    }
-                )
+        sheets = [about for name in NEXT_COMMAND if (about := self._progress(name, coder))["rows"]]
         task = self.task.to_dict() | {"labels": list(self.task.definitions.items())}
         return {"task": task, "skip": None if self.task.match(SKIP) else SKIP, "sheets": sheets}
 
+    def _progress(self, name: str, coder: str) -> dict[str, Any]:
+        sheet, table = self._read(name)
+        codes, own = coders_codes(sheet, table), _own_rows(table, coder)
+        left = int((_cells(own, columns_of(coder)[0]).map(sheet.meaning) == "").sum())
+        # A named coder sees the others' codes only when none of their own is left to give.
+        settles = len(codes.columns) > 1 and not (coder and left)
+        return {
+            "name": name,
+            "rows": len(table),
+            "left": left,
+            "settles": settles,
+            "differences": int((differing(codes) & (table.label == "")).sum()) if settles else 0,
+            "coders": list(codes.columns),
+            "command": NEXT_COMMAND[name],
+        }
+
     def next_step(self, coder: str) -> str:
         sheets = self.overview(coder)["sheets"]
-        lines = [f"{s['name']}: {s['rows'] - s['left']} of {s['rows']} texts done." for s in sheets]
-        if any(s["left"] for s in sheets):
-            lines.append(
-                "To go on: poliprompt label RUN" + f" --coder {quote(coder)}" * bool(coder)
-            )
-        done = dict.fromkeys(s["command"] for s in sheets if s["left"] < s["rows"])
-        return "\n".join([*lines, *(f"To use the codes: poliprompt {c} RUN" for c in done)])
+        lines = [
+            f"{s['name']}: {s['rows'] - s['left']} of {s['rows']} texts done."
+            + f" Differences to settle: {s['differences']}." * s["settles"]
+            for s in sheets
+        ]
+        if any(s["left"] or s["differences"] for s in sheets):
+            named = f" --coder {quote(coder)}" * bool(coder)
+            lines.append(f"To go on: poliprompt label RUN{named}")
+        begun = dict.fromkeys(s["command"] for s in sheets if s["left"] < s["rows"])
+        return "\n".join([*lines, *(f"To use the codes: poliprompt {c} RUN" for c in begun)])
 
     def to_code(self, name: str, coder: str) -> dict[str, Any]:
         sheet, table = self._read(name)
         shown = {title: _cells(table, c) for c, title in EVIDENCE.items() if name == "review"}
-        return {"rows": self._rows(sheet, table, coder, shown), "agreement": []}
+        return {"rows": self._rows(sheet, _own_rows(table, coder), coder, shown), "agreement": []}
 
     def to_settle(self, name: str, coder: str) -> dict[str, Any]:
         """The rows on which the named coders differ, with their codes, notes and agreement."""
-        if not any(s["name"] == name and s["settles"] for s in self.overview(coder)["sheets"]):
+        if not self._progress(name, coder)["settles"]:
             raise InputError("Differences are shown once two coders have begun and you are done.")
         sheet, table = self._read(name)
         codes = coders_codes(sheet, table)
@@ -116,13 +121,13 @@ class Desk:
 
     def decide(self, name: str, coder: str, key: str, code: str) -> None:
         """Put a label, `skip`, or "" for no decision, on disk."""
-        sheet = self.sheet(name)
+        sheet = self._writer(name)
         if code and not sheet.meaning(code):
             raise InputError(f"{code[:60]!r} is not one of the task's labels.")
         sheet.set(columns_of(coder)[0], {key: code and sheet.meaning(code)})
 
     def note(self, name: str, coder: str, key: str, note: str) -> None:
-        self.sheet(name).set(columns_of(coder)[1], {key: note})
+        self._writer(name).set(columns_of(coder)[1], {key: note})
 
     def _read(self, name: str) -> tuple[Sheet, pd.DataFrame]:
         sheet = self.sheet(name)
@@ -161,3 +166,9 @@ class Desk:
 def _cells(table: pd.DataFrame, column: str) -> pd.Series:
     found = find_column(column, table.columns)
     return table[found] if found else pd.Series("", table.index, "str")
+
+
+def _own_rows(table: pd.DataFrame, coder: str) -> pd.DataFrame:
+    """A code without a name would overrule named coders, so their rows are left to settling."""
+    taken = (table[coder_columns(table)] != "").any(axis=1) & (table.label == "")
+    return table if coder else table[~taken]

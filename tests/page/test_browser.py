@@ -110,7 +110,7 @@ def test_two_coders_code_blind_and_then_settle(page, project, server):
         page.goto(first)
         code(page, range(1, 7), 6)
         page.goto(second)
-        at(page, "Text 1 of 6")
+        expect(page.locator("#others")).to_contain_text("Named coders: Anna.")
         page.get_by_label("Coder", exact=False).first.fill("Björn")
         press(page, "Enter")
         expect(page).to_have_url(second + "?coder=Bj%C3%B6rn")
@@ -124,6 +124,8 @@ def test_two_coders_code_blind_and_then_settle(page, project, server):
         expect(page.locator("#evidence dt")).to_have_text(["Anna", "Björn"])
         expect(page.locator("#figures")).to_contain_text("83%")
         code(page, [1], 1)
+        page.goto(second)
+        expect(page.locator("#sheets button")).to_have_text(["pool 6/6", "Settle pool (0)"])
     sheet = cells(project)
     assert sheet.label.tolist() == [sheet.label_Anna[0], *[""] * 5]
     assert sheet.label_Björn[0] != sheet.label_Anna[0]

@@ -55,7 +55,9 @@ def test_the_file_runs_as_it_is_and_is_never_overwritten(tmp_path):
     assert (tmp_path / "study/a b.yaml").read_text() == written
     schema = tmp_path / "study" / written.splitlines()[0].split("$schema=")[1]
     jsonschema.validate(yaml.safe_load(written), json.loads(schema.read_text()))
-    every = re.sub(r"# (voters|judge|budget_usd|instructions|other):", r"\1:", written)
+    every = re.sub(
+        r"# (pool|rules|shots|pack|voters|judge|budget_usd|instructions|other):", r"\1:", written
+    )
     (tmp_path / "study/b.yaml").write_text(every)
     assert Run("study/b.yaml").task.labels == (*sorted(TOPICS), "other")
     assert len(Run("study/b.yaml").shop.panel.llms) == 3

@@ -24,9 +24,8 @@ export function firstOpen(start = 0) {
 
 async function load(view) {
   const about = await overview(view);
-  const first = about.sheets.find((sheet) => sheet.left) ?? about.sheets[0];
-  // Without a name, a sheet that named coders have worked on is most likely to be settled.
-  view = view.sheet ? view : { ...view, sheet: first.name, settle: first.settles && !view.coder };
+  const first = about.sheets.find((sheet) => sheet.left || sheet.differences) ?? about.sheets[0];
+  view = view.sheet ? view : { ...view, sheet: first.name, settle: first.settles && !first.left };
   Object.assign(state, about, await rowsOf(view), { view });
   drawSheets(state);
 }
@@ -68,7 +67,7 @@ async function write(row, code) {
   await saveDraft();
   await save(state.view, row.key, "code", code);
   const sheet = state.sheets.find(({ name }) => name === state.view.sheet);
-  if (!state.view.settle) sheet.left += !code - !row.code;
+  sheet[state.view.settle ? "differences" : "left"] += !code - !row.code;
   row.code = code;
   if ($("restore").hidden) drawProblem("");
   drawSheets(state);

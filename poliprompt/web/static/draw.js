@@ -50,12 +50,14 @@ export function drawSheets({ sheets, view }) {
     button.setAttribute("aria-current", sheet === view.sheet && settle === view.settle);
     return button;
   };
-  const tabs = sheets.flatMap(({ name, rows, left, settles }) => [
+  const tabs = sheets.flatMap(({ name, rows, left, settles, differences }) => [
     tab(`${name} ${rows - left}/${rows}`, name, false),
-    ...(settles ? [tab(`Settle ${name}`, name, true)] : []),
+    ...(settles ? [tab(`Settle ${name} (${differences})`, name, true)] : []),
   ]);
   $("sheets").replaceChildren(...tabs);
   const coders = new Set(sheets.flatMap((sheet) => sheet.coders));
+  $("others").textContent = `Named coders: ${[...coders].join(", ")}. To code the same texts, type your name under Coder.`;
+  $("others").hidden = !coders.size || Boolean(view.coder) || view.settle;
   $("coders").replaceChildren(...[...coders].map((value) => element("option", { value })));
 }
 
@@ -94,11 +96,13 @@ export function drawRow(state) {
 }
 
 function drawEnd({ rows, sheets, view, run_file }, left) {
-  const done = view.settle ? "No difference is left to settle." : `All ${rows.length} texts are done.`;
+  const sheet = sheets.find(({ name }) => name === view.sheet);
+  const coded = `Every text is done.${sheet.differences ? ` To settle differences, choose “Settle ${sheet.name}” above.` : ""}`;
+  const done = view.settle ? "No difference is left to settle." : coded;
   $("outcome").textContent = left ? `${left} of ${rows.length} texts still await a decision.` : done;
   $("resume").hidden = !left;
-  $("then").hidden = Boolean(left);
-  $("command").textContent = `poliprompt ${sheets.find((s) => s.name === view.sheet).command} ${run_file}`;
+  $("then").hidden = Boolean(left || sheet.left || sheet.differences);
+  $("command").textContent = `poliprompt ${sheet.command} ${run_file}`;
   const tally = new Map();
   for (const { code } of rows) if (code) tally.set(code, (tally.get(code) ?? 0) + 1);
   fillList("tally", [...tally].sort((a, b) => b[1] - a[1]));
