@@ -8,8 +8,18 @@ if TYPE_CHECKING:
     from poliprompt.errors import Incomplete as Incomplete
     from poliprompt.errors import InputError as InputError
     from poliprompt.errors import PoliPromptError as PoliPromptError
+    from poliprompt.measures.coders import agreement as agreement
+    from poliprompt.measures.indices import index as index
+    from poliprompt.measures.inference import difference as difference
+    from poliprompt.measures.inference import regress as regress
+    from poliprompt.measures.inference import share as share
+    from poliprompt.measures.sampling import draw_audit as draw_audit
+    from poliprompt.measures.scores import compare as compare
+    from poliprompt.measures.scores import evaluate as evaluate
     from poliprompt.runs import Run as Run
     from poliprompt.task import Task as Task
+    from poliprompt.training import train as train
+    from poliprompt.training import train_on as train_on
 
 __version__ = "0.1.0"
 
@@ -21,6 +31,16 @@ _HOMES = {
     "PoliPromptError": "errors",
     "Run": "runs",
     "Task": "task",
+    "agreement": "measures.coders",
+    "compare": "measures.scores",
+    "difference": "measures.inference",
+    "draw_audit": "measures.sampling",
+    "evaluate": "measures.scores",
+    "index": "measures.indices",
+    "regress": "measures.inference",
+    "share": "measures.inference",
+    "train": "training",
+    "train_on": "training",
 }
 __all__ = list(_HOMES)
 

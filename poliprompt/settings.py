@@ -13,6 +13,7 @@ from poliprompt.task import Task, TaskType
 
 MAX_DEPTH = 20
 MAX_NODES = 100_000
+_UNNAMED = 'in "<byte string>",'
 _NULL = ("", "~", "null", "Null", "NULL")
 
 
@@ -129,16 +130,21 @@ class TaskSettings(Settings):
 def read_yaml(path: Path) -> Any:
     """The file with every value as typed, so that the labels `no` and `007` stay what they are."""
     try:
-        node = yaml.compose(path.read_bytes(), Loader=yaml.BaseLoader)
+        content = path.read_bytes()
+        depth = 0
+        for event in yaml.parse(content, Loader=yaml.CBaseLoader):  # composing would recurse
+            depth += isinstance(event, yaml.CollectionStartEvent)
+            depth -= isinstance(event, yaml.CollectionEndEvent)
+            if depth > MAX_DEPTH:
+                raise _too_large(path)
+        node = yaml.compose(content, Loader=yaml.CBaseLoader)
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
-    except RecursionError:
-        raise _too_large(path) from None
     except yaml.reader.ReaderError:
         raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
     except yaml.YAMLError as error:
         raise InputError(
-            f"{path} is not valid YAML: {' '.join(str(error).split())}\n"
+            f"{path} is not valid YAML: {' '.join(str(error).replace(_UNNAMED, 'at').split())}\n"
             "Indent with spaces, and put quotes around a value that holds ': '."
         ) from None
     nodes = iter(range(MAX_NODES))

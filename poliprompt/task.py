@@ -48,7 +48,7 @@ class Task:
         self.type = type
         self.instructions = instructions.strip()
         self.tolerance = tolerance
-        self._by_spelling = {_spelling(name): name for name in self.labels}
+        self._by_spelling = {spelling(name): name for name in self.labels}
         self._check()
 
     def _check(self) -> None:
@@ -60,8 +60,8 @@ class Task:
         if not 2 <= len(self.labels) <= MAX_LABELS or not all(self.labels):
             raise InputError(f"A task needs 2 to {MAX_LABELS:,} labels, none of them empty.")
         if len(self._by_spelling) < len(self.labels):
-            counts = Counter(map(_spelling, self.labels))
-            twice = [name for name in self.labels if counts[_spelling(name)] > 1]
+            counts = Counter(map(spelling, self.labels))
+            twice = [name for name in self.labels if counts[spelling(name)] > 1]
             raise InputError(f"These labels are the same but for their spelling: {some(twice)}.")
         if self.multi and any(SEPARATOR in name for name in self.labels):
             raise InputError(f"{SEPARATOR!r} separates labels, so no label's name may hold it.")
@@ -87,16 +87,16 @@ class Task:
         names = [
             self._match_name(part)
             for part in parts
-            if self._match_name(part) or _spelling(part) not in ("", NO_LABEL)
+            if self._match_name(part) or spelling(part) not in ("", NO_LABEL)
         ]
         return None if None in names else self.join(name for name in names if name)
 
     def _match_name(self, value: object) -> str | None:
-        typed = _spelling(str(value))
+        typed = spelling(str(value))
         # Spreadsheets and statistics packages store yes and no as TRUE and FALSE, or 1 and 0.
-        for spelling in (typed, *(_TRUTH.get(typed, ()) if len(self.labels) == 2 else ())):
-            if spelling in self._by_spelling:
-                return self._by_spelling[spelling]
+        for variant in (typed, *(_TRUTH.get(typed, ()) if len(self.labels) == 2 else ())):
+            if variant in self._by_spelling:
+                return self._by_spelling[variant]
         return None
 
     def join(self, names: Iterable[str]) -> str:
@@ -150,6 +150,6 @@ class Task:
         return f"Task({', '.join(f'{key}={value!r}' for key, value in self.to_dict().items())})"
 
 
-def _spelling(value: str) -> str:
+def spelling(value: str) -> str:
     plain = " ".join(unicodedata.normalize("NFKC", value).casefold().split()).replace("\u2212", "-")
     return f"{float(plain.replace(',', '.')):.15g}" if _NUMBER.fullmatch(plain) else plain

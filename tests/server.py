@@ -36,6 +36,11 @@ class Call:
         return [text for _, text in _TEXT.findall(self.prompt)]
 
     @property
+    def examples(self):
+        shown = "\n".join(message["content"] for message in self.body["messages"][1:-1])
+        return [text for _, text in _TEXT.findall(shown)]
+
+    @property
     def schema(self):
         return self.body.get("response_format", {}).get("json_schema", {}).get("schema", {})
 
@@ -45,7 +50,7 @@ class Call:
 
     @property
     def cap(self):
-        return self.body.get("max_completion_tokens") or self.body["max_tokens"]
+        return self.body.get("max_completion_tokens") or self.body.get("max_tokens") or 4096
 
     @property
     def labels(self):

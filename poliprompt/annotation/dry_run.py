@@ -103,6 +103,7 @@ def dry_run(fitting: Fitting, sample: Sample, rows: int, coded: bool, compare: b
 def _later_jobs(team: Team, rows: Sequence[Row]) -> Iterator[tuple[list[Job], Chance]]:
     """The requests that may follow the pending ones, with the chance that they do."""
     later = team.policy.later
+    rows = [row for row in rows if not _settled_locally(team, row)]
     escalated = [row for row in rows if not later.keys().isdisjoint(row.answers)]
     unknown = [row for row in rows if PENDING in row.answers.values()]
     open_rows: dict[bool, list[Row]] = {True: [], False: []}  # by whether they are escalated
@@ -125,6 +126,14 @@ def _later_jobs(team: Team, rows: Sequence[Row]) -> Iterator[tuple[list[Job], Ch
             if waiting and not voter.local:
                 chance = CERTAIN if certain else seen if known >= 30 else prior
                 yield _jobs(cast(LLMVoter, voter), waiting), chance
+
+
+def _settled_locally(team: Team, row: Row) -> bool:
+    """Under a router, such a row says nothing about what follows a paid vote."""
+    paid = any(
+        not voter.local for name, voter in team.voters.items() if name not in team.policy.later
+    )
+    return paid and all(team.voters[n].local and not a.pending for n, a in row.answers.items())
 
 
 def _filled(row: Row, names: Sequence[str], team: Team, stand_in: Answer) -> dict[str, Answer]:

@@ -14,6 +14,13 @@ from poliprompt.voting.local import Judge
 from poliprompt.voting.table import FIXED_COLUMNS
 
 LOCAL_NAMES = ("local/embedding", "local/lexical", "local/combined")
+_KEYS: dict[str, set[str]] = {  # the settings of each family of voters that are not LLMs
+    "hf": set(),
+    "keywords": {"terms", "language"},
+    "local": set(),
+    "own": {"labels"},
+    "trained": {"labels", "threshold", "exact"},
+}
 _NO_JUDGE = ("none", "null", "false", "no", "~", "")
 
 
@@ -56,7 +63,14 @@ class Panel:
         return Model(settings, self.costs, self._settings.concurrency)
 
     def _add_voters(self, voters: Sequence[VoterSettings]) -> None:
-        taken = {*FIXED_COLUMNS, JUDGE, "key", "seen", *(f"p_{x}" for x in self._task.labels)}
+        taken = {
+            *FIXED_COLUMNS,
+            JUDGE,
+            "key",
+            "seen",
+            "model_source",
+            *(f"p_{x}" for x in self._task.labels),
+        }
         identities = set()
         for settings in voters:
             member = self._member(settings)
@@ -104,6 +118,7 @@ class Panel:
 
     def _member(self, settings: VoterSettings) -> Any:
         given, task = settings.model, self._task
+        _check_keys_apply(settings)
         if isinstance(given, ChatModel):
             return self.model(settings)
         if not isinstance(given, str):
@@ -131,3 +146,13 @@ class Panel:
 
             return LikelihoodClassifier(task, source, folder=settings.folder)
         return self.model(settings)
+
+
+def _check_keys_apply(settings: VoterSettings) -> None:
+    """A setting that its model ignores would mislead."""
+    given = settings.model
+    applies = _KEYS.get(given.partition("/")[0] if isinstance(given, str) else "own")
+    if applies is None or isinstance(given, ChatModel):
+        applies = set(ModelSettings.model_fields)
+    for key in settings.model_fields_set - applies - {"model", "name", "folder"}:
+        raise InputError(f"{key} does not apply to the model {given}.")

@@ -8,7 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from poliprompt.errors import InputError, some, suggest
-from poliprompt.task import SEPARATOR, Task, _spelling
+from poliprompt.task import SEPARATOR, Task, spelling
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.intp]
@@ -58,7 +58,7 @@ def encode(columns: Sequence[pd.Series], task: Task | None = None) -> tuple[list
     coded = [distinct(values) for values in columns]
     typed = list(dict.fromkeys(name for _, names in coded for name in names))
     if task is None:
-        keys = {name: _spelling(name) for name in typed}
+        keys = {name: spelling(name) for name in typed}
         if set(keys.values()) <= set(TRUTH):
             keys = {name: TRUTH[key] for name, key in keys.items()}
         first = {key: name for name, key in reversed(keys.items())}
@@ -80,7 +80,7 @@ def encode(columns: Sequence[pd.Series], task: Task | None = None) -> tuple[list
 def in_order(names: list[str]) -> list[str]:
     """Sorted, by value if all are numbers."""
     try:
-        return sorted(names, key=lambda name: float(_spelling(name)))
+        return sorted(names, key=lambda name: float(spelling(name)))
     except ValueError:
         return sorted(names)
 
@@ -90,7 +90,7 @@ def holds(columns: Sequence[pd.Series], label: object) -> list[Floats]:
     (*coded, wanted), labels = encode([*columns, pd.Series([label])])
     name = labels[wanted[0]] if wanted[0] >= 0 else ""
     hit = [
-        other == name or _spelling(name) in map(_spelling, other.split(SEPARATOR))
+        other == name or spelling(name) in map(spelling, other.split(SEPARATOR))
         for other in labels
     ]
     found = [np.array([*hit, np.nan])[codes] for codes in coded]

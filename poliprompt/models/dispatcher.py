@@ -57,7 +57,7 @@ class Dispatcher:
     def sender(self) -> "Sender":
         from poliprompt.models.sender import Sender
 
-        self._sender = self._sender or Sender(self.ledger, self._settle)
+        self._sender = self._sender or Sender(self.ledger, self._settle, self._look_up)
         return self._sender
 
     def check(self, model: Model) -> None:
@@ -146,6 +146,14 @@ class Dispatcher:
 
     def __exit__(self, *error: object) -> None:
         self.close()
+
+    def _look_up(self, job: Job) -> Outcome | None:
+        answers = []
+        for question in job.questions:
+            if not (stored := self._cache.get(question.key)):
+                return None
+            answers.append((question, Answer.loads(stored)))
+        return Outcome(answers)
 
     def _settle(self, job: Job, outcome: Outcome, pay: Callable[[], None]) -> None:
         given = [(q.key, q.id, answer) for q, answer in outcome.answers if not answer.pending]

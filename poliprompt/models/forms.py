@@ -20,7 +20,15 @@ _THINKING = re.compile(r"<think>.*?(</think>|$)", re.S)
 REASON_TOKENS = 80  # of a typical reason
 
 
+def without_thinking(reply: str) -> str:
+    return _THINKING.sub("", reply).strip()
+
+
 class Form(Protocol):
+    @property
+    def useful_when_cut(self) -> bool:
+        """Whether the start of a reply that never ends is better than no answer."""
+
     def read(self, reply: Reply, count: int) -> list[Answer | None]:
         """An answer for each of the texts that were asked about, or None where it is unusable."""
 
@@ -31,9 +39,10 @@ class Form(Protocol):
 @dataclass(frozen=True)
 class TextForm:
     tokens: int
+    useful_when_cut: bool = False
 
     def read(self, reply: Reply, count: int) -> list[Answer | None]:
-        text = _THINKING.sub("", reply.text).strip()
+        text = without_thinking(reply.text)
         return [Answer(text=text) if text else None]
 
     def typical(self, count: int) -> tuple[str, int]:
@@ -41,6 +50,8 @@ class TextForm:
 
 
 class VectorForm:
+    useful_when_cut = False
+
     def read(self, reply: Reply, count: int) -> list[Answer | None]:
         if len(reply.vectors) != count:
             return [None] * count
@@ -57,6 +68,8 @@ class VectorForm:
 
 class LabelForm:
     """A label for each text of a pack, or reasoning and then a label for one text."""
+
+    useful_when_cut = False
 
     def __init__(self, task: Task, reasoned: bool = False) -> None:
         self.task = task
@@ -94,12 +107,17 @@ class LabelForm:
 
     def typical(self, count: int) -> tuple[str, int]:
         label = sorted(self.task.labels, key=len)[len(self.task.labels) // 2]
-        reply = dict.fromkeys(self.keys(count), [label] if self.task.multi else label)
-        reasoning = {"reasoning": ""} if self.reasoned else {}
-        return json.dumps(reasoning | reply), REASON_TOKENS if self.reasoned else 0
+        return self.reply([label] * count), REASON_TOKENS if self.reasoned else 0
+
+    def reply(self, labels: Sequence[str]) -> str:
+        """The reply that gives these labels."""
+        values = [self.task.split(label) if self.task.multi else label for label in labels]
+        return json.dumps(
+            dict(zip(self.keys(len(labels)), values, strict=True)), ensure_ascii=False
+        )
 
     def read(self, reply: Reply, count: int) -> list[Answer | None]:
-        text = _THINKING.sub("", reply.text).strip()
+        text = without_thinking(reply.text)
         objects = _json_objects(text)
         if not objects and count == 1 and not re.search(r'\{\s*"', text):
             label = find_label(text, self.task, self.reasoned)

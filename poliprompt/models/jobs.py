@@ -7,15 +7,16 @@ from functools import cached_property
 from typing import Any, NamedTuple, Protocol
 
 from poliprompt.answers import Answer
-from poliprompt.models.forms import Form
+from poliprompt.models.forms import Form, without_thinking
 from poliprompt.models.messages import Failure, Reply, Request
 from poliprompt.models.model import Model
 from poliprompt.models.tokens import input_tokens
 
 UNUSABLE_TRIES = 3
 FAULT_TRIES = 6
-MORE_ROOM = 8  # how much a cut reply's token cap grows
-MOST_TOKENS = 16_384
+# How much the token cap grows after a cut. Hidden reasoning needs much; rambling is not helped.
+ROOM_TO_THINK = 8
+ROOM_TO_WRITE = 3
 SHORTEST_TEXT = 100  # characters
 _numbers = itertools.count()
 
@@ -59,18 +60,16 @@ class Job:
     @cached_property
     def request(self) -> Request:
         request = self.stage.request(self.questions, self.limit, self.unusable > 0)
-        if self.room == 1:
-            return request
-        most = min(MOST_TOKENS, (self.stage.model.context or 2 * MOST_TOKENS) // 2)
-        roomier = min(request.max_tokens * self.room, max(most, request.max_tokens))
-        return replace(request, max_tokens=roomier)
+        most = self.stage.model.most_output_tokens
+        cap = min(request.max_tokens * self.room, most)
+        return request if cap == request.max_tokens else replace(request, max_tokens=cap)
 
     def fitted(self) -> list["Job"]:
         """This job, split or shortened until it fits the model's context."""
         context, request = self.stage.model.context, self.request
         if not context or request.embed or request.most_input_tokens + request.max_tokens < context:
             return [self]
-        room = 0.9 * context - min(request.max_tokens, context / 2)  # tokenizers differ
+        room = 0.9 * context - request.max_tokens  # tokenizers differ
         if (tokens := input_tokens(request)) <= room:
             return [self]
         return [job for part in self.smaller(0.9 * room / tokens) for job in part.fitted()] or [
@@ -100,12 +99,18 @@ def after_reply(job: Job, reply: Reply, usd: float) -> Outcome:
     job = replace(job, usd=job.usd + usd / len(job.questions))
     packed = len(job.questions) > 1
     if reply.ending == "cut":
-        roomier = replace(job, room=job.room * MORE_ROOM)
+        wrote = bool(without_thinking(reply.text))
+        roomier = replace(job, room=job.room * (ROOM_TO_WRITE if wrote else ROOM_TO_THINK))
         if packed:
             return Outcome(retries=roomier.halves(job.questions))
-        if roomier.request.max_tokens > job.request.max_tokens:
+        roomier = replace(roomier, unusable=job.unusable + wrote)
+        if (
+            roomier.unusable < UNUSABLE_TRIES
+            and roomier.request.max_tokens > job.request.max_tokens
+        ):
             return Outcome(retries=[roomier])
-        return _failed(job, f"the reply was cut at {job.request.max_tokens:,} tokens")
+        if not (wrote and job.stage.form.useful_when_cut):
+            return _failed(job, f"the reply was cut at {job.request.max_tokens:,} tokens")
     if reply.ending == "refused":
         return _isolated(job, f"the model refused: {reply.text[:200]}")
 

@@ -10,7 +10,6 @@ from typing import Annotated, Any, Protocol, runtime_checkable
 
 import pydantic
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, ValidationInfo
-from pydantic.json_schema import SkipJsonSchema
 
 from poliprompt.errors import InputError
 from poliprompt.hashing import digest
@@ -42,6 +41,8 @@ class ModelSettings(Settings):
     """USD per million tokens. Default: from costs.yaml."""
     context: PositiveInt | None = None
     """The input tokens that the model takes. Default: from costs.yaml."""
+    max_tokens: PositiveInt = 16_384
+    """The most that a reply may take, reasoning included. Requests start far below it."""
     temperature: NonNegativeFloat | None = None
     """Default: 0, unless the model reasons."""
     effort: str | None = None
@@ -56,7 +57,8 @@ class ModelSettings(Settings):
     """The most input tokens that your account may queue in batches."""
     timeout: PositiveFloat = 300
     """Seconds to wait for a reply."""
-    folder: SkipJsonSchema[Path] = Field(Path(), exclude=True, validate_default=True)
+    folder: Path = Field(Path(), exclude=True, validate_default=True)
+    """Where to look for `.env` and for a local model's folder. Default: beside the run file."""
 
     @classmethod
     def from_short_form(cls, given: Any) -> Any:
@@ -65,7 +67,7 @@ class ModelSettings(Settings):
     @pydantic.field_validator("folder")
     @classmethod
     def _folder_of_file(cls, folder: Path, info: ValidationInfo) -> Path:
-        return (info.context or {}).get("folder") or folder
+        return ((info.context or {}).get("folder") or Path()) / folder
 
     @pydantic.field_validator("base_url", "api_key_env", mode="wrap")
     @classmethod
@@ -94,6 +96,7 @@ class Model:
         self.facts = Facts() if self.own else costs.facts(self.name)
         self.price = settings.price or self.facts.price
         self.context = settings.context or self.facts.context
+        self.most_output_tokens = min(settings.max_tokens, (self.context or 10**9) // 2)
         # The user's own code may not be safe in several threads.
         self.concurrency = settings.concurrency or (1 if self.own else concurrency)
         from_environment = os.environ.get("OPENAI_BASE_URL") if self.provider == "openai" else None

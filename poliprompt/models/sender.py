@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 
 from poliprompt.answers import PENDING
 from poliprompt.errors import Incomplete, InputError
-from poliprompt.models.jobs import MORE_ROOM, Job, Outcome, Stage, after_failure, after_reply
+from poliprompt.models.jobs import Job, Outcome, Stage, after_failure, after_reply
 from poliprompt.models.ledger import Hold, Ledger
 from poliprompt.models.limits import Pace, Ticket
 from poliprompt.models.messages import Failure, Reply
@@ -38,13 +38,13 @@ class Lane:
         self.failures = 0
         self.reached = False
         self.refusing_since = math.inf
-        self.rooms: Counter[Stage] = Counter()  # how often each stage's token cap was raised
-        self.cuts: Counter[Stage] = Counter()
+        self.rooms: dict[Stage, int] = {}  # the factor on each stage's token cap
+        self.roomier: Counter[Stage] = Counter()  # replies in a row that needed more
 
     def head(self) -> Job:
         """The next job, ready to send."""
         first = self.queue[0]
-        room = MORE_ROOM ** self.rooms[first.stage]
+        room = self.rooms.get(first.stage, 1)
         ready = (first if first.room >= room else replace(first, room=room)).fitted()
         if ready[0] is first:
             return first
@@ -55,20 +55,27 @@ class Lane:
 
     def note_ending(self, job: Job, reply: Reply) -> None:
         """A model that thinks aloud is cut every time: spare its other rows the first try."""
-        if job.room == MORE_ROOM ** self.rooms[job.stage]:
-            self.cuts[job.stage] = self.cuts[job.stage] + 1 if reply.ending == "cut" else 0
-            if self.cuts[job.stage] >= CUTS_IN_A_ROW:
-                self.rooms[job.stage] += 1
-                self.cuts[job.stage] = 0
+        if reply.ending == "done":
+            needed_more = job.room > self.rooms.get(job.stage, 1)
+            self.roomier[job.stage] = self.roomier[job.stage] + 1 if needed_more else 0
+            if self.roomier[job.stage] >= CUTS_IN_A_ROW:
+                self.rooms[job.stage] = job.room
 
 
 class Sender:
-    """`settle` stores each outcome, in the loop's thread, before the next request leaves."""
+    """`settle` stores each outcome, in the loop's thread, before the next request leaves.
+
+    `look_up` finds the answers that another run has bought while a job was queued.
+    """
 
     def __init__(
-        self, ledger: Ledger, settle: Callable[[Job, Outcome, Callable[[], None]], None]
+        self,
+        ledger: Ledger,
+        settle: Callable[[Job, Outcome, Callable[[], None]], None],
+        look_up: Callable[[Job], Outcome | None],
     ) -> None:
         self._ledger = ledger
+        self._look_up = look_up
         self._settle = settle
         self._lanes: dict[str, Lane] = {}
         self._tasks: set[asyncio.Task[None]] = set()
@@ -136,7 +143,9 @@ class Sender:
                 self._wake_in(wait)
                 continue
             usd = lane.model.usd(lane.model.worst_usage(job.request))
-            if self._ledger.affords(usd):
+            if found := self._look_up(job):
+                self._settle(job, found, lambda: None)
+            elif self._ledger.affords(usd):
                 hold, ticket = self._ledger.hold(usd), lane.pace.take(tokens, now)
                 lane.flying += 1
                 self._tasks.add(self._loop.create_task(self._fly(lane, job, hold, ticket)))

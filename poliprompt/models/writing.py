@@ -24,7 +24,6 @@ class _Writing:
 
     def request(self, questions: Sequence[Question], limit: int | None, again: bool) -> Request:
         room = 4 * self.form.tokens + (THINKING_TOKENS if thinks(self.effort) else 0)
-        room = min(room, (self.model.context or 2 * room) // 2)
         return Request(self.system, (questions[0].text[:limit],), "", room, self.effort)
 
 
@@ -36,6 +35,7 @@ def write_texts(
     prompts: Sequence[str],
     tokens: int,
     careful: bool = False,
+    useful_when_cut: bool = False,
 ) -> list[Answer]:
     """One answer per prompt, with the reply in `text`, or an `error`.
 
@@ -44,4 +44,5 @@ def write_texts(
     """
     effort = model.effort(careful)
     key = digest(model.identity, system, effort)
-    return dispatcher.ask(_Writing(purpose, key, model, system, effort, TextForm(tokens)), prompts)
+    form = TextForm(tokens, useful_when_cut)
+    return dispatcher.ask(_Writing(purpose, key, model, system, effort, form), prompts)

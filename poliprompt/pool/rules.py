@@ -73,7 +73,14 @@ class MapReduce:
     ) -> list[Answer]:
         system = self._prompts.render("task", task=task, rules="")
         answers = write_texts(
-            self._dispatcher, self._model, "rules", system, prompts, tokens, careful
+            self._dispatcher,
+            self._model,
+            "rules",
+            system,
+            prompts,
+            tokens,
+            careful,
+            useful_when_cut=True,  # small models may ramble on after the rules
         )
         errors = [answer.error for answer in answers if answer.error]
         if len(errors) > may_fail:

@@ -18,7 +18,7 @@ from poliprompt.progress import note
 from poliprompt.runs.settings import RunSettings
 from poliprompt.runs.survey import Survey
 from poliprompt.settings import DataSettings
-from poliprompt.sheets import SKIP, Sheet
+from poliprompt.sheets import COLUMNS, SKIP, Sheet
 from poliprompt.tables import column_names, find_column
 
 
@@ -149,7 +149,7 @@ class RunPool:
             return columns if all(find_column(name, names) for name in columns) else []
 
         gold = pool.label or held(data.gold)
-        if not gold and find_column("key", names):  # another run's sheet
+        if not pool.label and held(list(COLUMNS)):  # another run's sheet
             table = Sheet(Path(pool.path), self._task).codes()
             whole = read_json(Path(pool.path).parent / STATE / "pool.json").get("texts", {})
             table["text"] = [whole.get(k, {}).get("text", text) for k, text in table.text.items()]

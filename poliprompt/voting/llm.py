@@ -2,9 +2,9 @@
 
 import uuid
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Literal, NamedTuple
 
 from poliprompt.hashing import digest, text_key
@@ -42,7 +42,7 @@ class Briefing:
         if not self.retriever:
             return digest(self.system)
         retriever = getattr(self.retriever, "name", None) or uuid.uuid4().hex
-        examples = [self.texts, self.labels, self.shots, self.prompts.sources["examples"]]
+        examples = [self.texts, self.labels, self.shots, self.prompts.sources["vote"]]
         return digest(self.system, retriever, examples)
 
     def choose_examples(self, rows: Sequence[Row]) -> None:
@@ -61,12 +61,22 @@ class Briefing:
         own = {row.text for row in rows}
         chosen = [at for at, _ in points.most_common() if self.texts[at] not in own][: self.shots]
         length = min(limit or EXAMPLE_CHARACTERS, EXAMPLE_CHARACTERS)
-        examples = [(self.texts[at][:length], self.labels[at]) for at in chosen]
-        if not examples:
-            return ()
-        tags = fence(text for text, _ in examples)
-        # Many chat formats need the turns to alternate.
-        return self.prompts.render("examples", task=self.task, examples=examples, fence=tags), "OK."
+        groups = [tuple(chosen)] if len(rows) > 1 else [(at,) for at in chosen]
+        return tuple(turn for group in groups if group for turn in self._shown(group, length))
+
+    @cached_property
+    def _shown(self) -> Callable[[tuple[int, ...], int], tuple[str, str]]:
+        form = LabelForm(self.task)
+
+        @lru_cache(maxsize=1024)
+        def turns(positions: tuple[int, ...], length: int) -> tuple[str, str]:
+            texts = [self.texts[at][:length] for at in positions]
+            asked = self.prompts.render(
+                "vote", task=self.task, texts=texts, fence=fence(texts), example=True, again=False
+            )
+            return asked, form.reply([self.labels[at] for at in positions])
+
+        return turns
 
 
 class Opinion(NamedTuple):
@@ -108,7 +118,13 @@ class LLMVoter:
         opinions = self._opinions(rows[0], limit)
         tags = fence([*texts, *(opinion.reasoning for opinion in opinions)])
         asked = self.briefing.prompts.render(
-            self._template, task=task, texts=texts, opinions=opinions, fence=tags, again=again
+            self._template,
+            task=task,
+            texts=texts,
+            opinions=opinions,
+            fence=tags,
+            example=False,
+            again=again,
         )
         thinking = THINKING_TOKENS if thinks(self._effort) else 0
         return Request(

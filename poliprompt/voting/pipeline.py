@@ -14,7 +14,7 @@ from poliprompt.answers import PENDING, Answer
 from poliprompt.hashing import text_key
 from poliprompt.models.batches import MOST_REQUESTS
 from poliprompt.models.dispatcher import Dispatcher, Inbox
-from poliprompt.models.jobs import Stage
+from poliprompt.models.jobs import Question, Stage
 from poliprompt.pool.sample import with_keys
 from poliprompt.voting.base import Decision, Row, Team, question_id
 from poliprompt.voting.llm import LLMVoter
@@ -53,7 +53,8 @@ class Pipeline:
         self._first = cast(Sequence[str], team.policy.step({}))
         self._names = {cast(Stage, voter): name for name, voter in team.voters.items()}
         self._inbox = Inbox()
-        self._open = self._admitted = 0
+        self._unpacked: dict[str, list[Question]] = defaultdict(list)
+        self._open = self._admitted = self._submitted = 0
 
     def run(self, tables: Iterable[pd.DataFrame]) -> Iterator[Chunk]:
         """The chunks in their order."""
@@ -73,7 +74,11 @@ class Pipeline:
         if held[0].done:
             yield held.popleft()
             return
+        if not self._submitted:  # no answer can come that would fill the last packs
+            for name in list(self._unpacked):
+                self._submit(name, whole_packs=False)
         arrivals = self._dispatcher.receive(self._inbox)
+        self._submitted -= len(arrivals)
         self._advance(
             [
                 question.detail
@@ -140,10 +145,19 @@ class Pipeline:
                 if not self._dispatcher.dry:
                     self._record.add(voter.key, new.items())
             else:
-                llm = cast(LLMVoter, voter)
-                self._dispatcher.submit(llm, llm.questions(asked), self._inbox)
+                self._unpacked[name] += cast(LLMVoter, voter).questions(asked)
+                self._submit(name, whole_packs=name not in self._first)
         pairs = zip(ids, rows, strict=True)
         return [row for id, row in pairs if id in known and _complete(row, name, known[id])]
+
+    def _submit(self, name: str, whole_packs: bool) -> None:
+        """Later questions trickle in, so they wait until they fill a pack."""
+        llm, questions = cast(LLMVoter, self._team.voters[name]), self._unpacked[name]
+        count = len(questions) - (len(questions) % llm.pack if whole_packs else 0)
+        self._unpacked[name] = questions[count:]
+        self._submitted += count
+        if count:
+            self._dispatcher.submit(llm, questions[:count], self._inbox)
 
     def _chunk_answers(self, name: str, rows: list[Row]) -> list[Answer]:
         voter = cast(LocalVoter, self._team.voters[name])

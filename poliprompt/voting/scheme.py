@@ -8,7 +8,7 @@ from poliprompt.answers import Answer
 from poliprompt.task import Task
 from poliprompt.voting.base import JUDGE, Chance, Decision, reasons_of
 
-MISMATCH: Chance = (0.0, 0.2, 0.7)
+MISMATCH: Chance = (0.0, 0.25, 0.7)
 FAILURE: Chance = (0.0, 0.0, 0.02)
 
 

@@ -58,7 +58,7 @@ def labels_table(chunk: Chunk, team: Team) -> pd.DataFrame:
             columns[name] = _strings([answer.label for answer in answers])
     if errors:
         columns["error"] = _strings(
-            ["; ".join(errors.get(at, ())) or None for at in range(len(rows))]
+            ["; ".join(dict.fromkeys(errors.get(at, ()))) or None for at in range(len(rows))]
         )
     return pd.DataFrame(columns).set_axis(chunk.table.index)
 
@@ -67,6 +67,8 @@ def details_table(chunk: Chunk, team: Team) -> pd.DataFrame:
     """What evaluation and review need beside the labels."""
     keys = chunk.table.key.tolist()
     columns = {"key": _strings(keys), "seen": np.array([key in team.seen for key in keys], bool)}
+    decisions = (chunk.rows.get(key, _EMPTY).decision for key in keys)
+    columns["model_source"] = _strings([decision and decision.source for decision in decisions])
     for name in filter(team.voters.__contains__, map(reasons_of, team.columns)):
         answers = (chunk.rows.get(key, _EMPTY).answers.get(name, _UNASKED) for key in keys)
         columns[name] = _strings([answer.text or None for answer in answers])

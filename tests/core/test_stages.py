@@ -106,9 +106,11 @@ def test_no_text_is_its_own_example(server, pack):
     labels = annotator.annotate([*table.text, pool.iloc[0]]).labels
     assert labels.source.iloc[-1] == "human"
     for call in server.calls:
-        examples = call.body["messages"][1]["content"]
-        assert 1 <= examples.count("<example>") <= 5 and "<example>" not in call.prompt
-        assert not any(text in examples for text in call.texts)
+        assert len(call.examples) == 5 or pack > 1
+        assert call.examples and set(call.examples) <= set(pool) - set(call.texts)
+        shown = [json.loads(turn["content"]) for turn in call.body["messages"][2:-1:2]]
+        topics = table.set_index("text").topic[call.examples]
+        assert [label for reply in shown for label in reply.values()] == topics.tolist()
 
 
 def test_one_voter_three_voters_and_no_judge(server):
