@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from poliprompt.classifiers.base import Predictions
-from poliprompt.classifiers.languages import foreign_language
+from poliprompt.embeddings.language import foreign_language
 from poliprompt.errors import InputError, some, suggest
 from poliprompt.hashing import digest
 from poliprompt.settings import read_yaml

@@ -8,8 +8,8 @@ from typing import Any
 import pandas as pd
 
 from poliprompt.classifiers import hub
-from poliprompt.classifiers.languages import foreign_language
 from poliprompt.classifiers.saved import MANIFEST, SEEN, UNFINISHED, SavedModel
+from poliprompt.embeddings.language import foreign_language
 from poliprompt.errors import InputError
 from poliprompt.files import read_json, write_json, write_text
 from poliprompt.hashing import digest, text_key
