@@ -6,6 +6,7 @@ import pandas as pd
 
 from poliprompt.errors import InputError, some
 from poliprompt.starter.labels import code_counts, fits, is_numeric, is_yes_or_no
+from poliprompt.task import MAX_LABELS
 
 MAX_CODES = 40
 _TEXT = "text|texte|texto|testo|tekst|body|content|inhalt|tweet|sentence|satz|speech|rede|message"
@@ -38,6 +39,8 @@ def text_column(table: pd.DataFrame) -> str:
 
     def weight(name: str) -> float:
         cells = table[name].iloc[:: len(table) // 1000 + 1].tolist()
+        if 2 * len(set(cells)) <= len(cells) and max(map(len, cells)) <= 12:  # codes
+            return 0
         prose = [re.sub(r"https?://\S+|[!-~]*\d[!-~]*", "", cell[:2000]) for cell in cells]
         letters = sum(sum(map(str.isalpha, cell)) for cell in set(prose))
         return letters * (20 if name.lower() == "text" else 4 if _named(name, _TEXT) else 1)
@@ -68,13 +71,14 @@ def code_columns(table: pd.DataFrame, labels: list[str]) -> list[str]:
 
     def plausible(name: str) -> bool:
         about_row = _named(name, _BACKGROUND) or re.fullmatch(_CODERS, name.lower())
-        if about_row or table[name].nunique() > 50 * MAX_CODES:
+        if about_row or table[name].nunique() > 5 * MAX_LABELS:
             return False
         counts = code_counts(table[[name]])
         if labels:
             return bool(counts) and fits(counts, labels)
-        repeats = 2 * len(counts) <= counts.total() or _rank(name) > 0
-        return 2 <= len(counts) <= MAX_CODES and repeats and max(map(len, counts)) <= 80
+        signs = (2 * len(counts) <= counts.total()) + (_rank(name) > 0)  # repeats, a telling name
+        most = (0, MAX_CODES, MAX_LABELS)[signs]
+        return 2 <= len(counts) <= most and max(map(len, counts)) <= 80
 
     return sorted(filter(plausible, table.columns), key=_rank, reverse=True)
 

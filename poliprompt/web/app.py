@@ -64,7 +64,7 @@ def create_app(desk: Desk, token: str, run_file: str) -> Flask:
         if not isinstance(value := request.get_json(), str) or len(value) > CELL_CHARACTERS:
             abort(400, f"Send a string of up to {CELL_CHARACTERS:,} characters.")
         coder = "" if "settle" in request.args else _coder()
-        (desk.decide if field == "code" else desk.note)(name, coder, key, value)
+        (desk.decide if field == "code" else desk.add_note)(name, coder, key, value)
         return {}
 
     return app

@@ -7,8 +7,9 @@ from typing import Any
 
 import pandas as pd
 
-from poliprompt.errors import InputError
+from poliprompt.errors import InputError, PoliPromptError
 from poliprompt.hashing import text_key
+from poliprompt.progress import note
 from poliprompt.runs import Run
 from poliprompt.runs.pool import RunPool
 from poliprompt.sheets import CODER_PREFIX, SKIP, Sheet, coder_columns
@@ -25,6 +26,7 @@ EVIDENCE = {
     "votes": "Votes",
     "reasons": "Reasons",
 }
+_WITHHELD = "The votes show once you have coded this text in the audit or the check."
 
 
 def columns_of(coder: str) -> tuple[str, str]:
@@ -55,7 +57,10 @@ class Desk:
         if review is not None or (labelled and not self.sheet("review").path.exists()):
             from poliprompt.findings.review import write_review
 
-            write_review(self.run, review)
+            try:
+                write_review(self.run, review)
+            except PoliPromptError as error:  # the other sheets can still be coded
+                note(f"No rows were listed for review. {error}")
         if not self.overview("")["sheets"]:
             raise InputError(
                 "There is nothing to code. Label the texts with: poliprompt run RUN\n"
@@ -104,8 +109,16 @@ class Desk:
 
     def to_code(self, name: str, coder: str) -> dict[str, Any]:
         sheet, table = self._read(name)
-        shown = {title: _cells(table, c) for c, title in EVIDENCE.items() if name == "review"}
+        shown = self._evidence(table, coder) if name == "review" else {}
         return {"rows": self._rows(sheet, _own_rows(table, coder), coder, shown), "agreement": []}
+
+    def _evidence(self, table: pd.DataFrame, coder: str) -> dict[str, pd.Series]:
+        """Withheld for texts that this coder has yet to code blind."""
+        samples = [_own_rows(self._read(name)[1], coder) for name in ("check", "audit")]
+        blind = [key for s in samples for key in s.index[_cells(s, columns_of(coder)[0]) == ""]]
+        withheld = pd.Series(table.index.isin(blind), table.index)
+        shown = {title: _cells(table, c).mask(withheld, "") for c, title in EVIDENCE.items()}
+        return shown | {"Hidden": withheld.map({True: _WITHHELD, False: ""})}
 
     def to_settle(self, name: str, coder: str) -> dict[str, Any]:
         """The rows on which the named coders differ, with their codes, notes and agreement."""
@@ -126,8 +139,8 @@ class Desk:
             raise InputError(f"{code[:60]!r} is not one of the task's labels.")
         sheet.set(columns_of(coder)[0], {key: code and sheet.meaning(code)})
 
-    def note(self, name: str, coder: str, key: str, note: str) -> None:
-        self._writer(name).set(columns_of(coder)[1], {key: note})
+    def add_note(self, name: str, coder: str, key: str, text: str) -> None:
+        self._writer(name).set(columns_of(coder)[1], {key: text})
 
     def _read(self, name: str) -> tuple[Sheet, pd.DataFrame]:
         sheet = self.sheet(name)

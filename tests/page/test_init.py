@@ -143,7 +143,7 @@ def test_only_the_top_of_a_large_table_is_read(monkeypatch):
 
 
 def test_a_table_without_texts_is_refused(tmp_path):
-    for content, cause in [("a,b\n1,2\n", "--text"), ("id,text\n", "no rows")]:
+    for content, cause in [("a,b\n1,tax\n2,tax\n", "--text"), ("id,text\n", "no rows")]:
         (tmp_path / "data.csv").write_text(content)
         assert cause in cli("init", "data.csv", status=2).stderr
     assert not (tmp_path / "run.yaml").exists()

@@ -87,6 +87,17 @@ def test_blind_sheets_give_out_neither_models_nor_other_coders(project, server, 
         assert "tech" in call(f"{url}sheets/{name}?coder=Cem&settle")[1]
 
 
+def test_a_review_withholds_the_votes_on_a_text_that_awaits_its_audit(project, server):
+    run = Run(to_code(project, server, size=0).file)
+    table = pd.DataFrame({"id": ["a", "b"], "text": ["One.", "Two."]})
+    Sheet(run.output / "review.csv", run.task).add(table.assign(votes="a: tech"))
+    Sheet(run.output / "audit.csv", run.task).add(table[:1])
+    with serving(project) as url:
+        assert ["tech" in str(row) for row in rows(url, "review")] == [False, True]
+        call(f"{url}sheets/audit/{rows(url, 'audit')[0]['key']}/code", "sport")
+        assert ["tech" in str(row) for row in rows(url, "review")] == [True, True]
+
+
 @pytest.mark.parametrize("name", ["pool", "audit"])
 def test_a_text_that_the_sheet_cut_is_shown_whole(project, server, name):
     table = pd.DataFrame({"id": ["a"], "text": ["word " * CELL_CHARACTERS + "end"]})
