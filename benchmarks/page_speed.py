@@ -7,6 +7,7 @@ import shutil
 import sys
 import tempfile
 import threading
+import time
 from pathlib import Path
 
 import numpy as np
@@ -51,12 +52,14 @@ def main(data: Path) -> None:
             threading.Thread(target=page.serve).start()
             tab.goto(page.url)
             tab.wait_for_selector("#labels button")
+            start = time.process_time()
             times = [tab.evaluate(PRESS) for _ in range(DECISIONS)]
+            cpu = (time.process_time() - start) * 1000 / DECISIONS
             page.stop()
             assert (sheet.codes().label != "").sum() == DECISIONS
-            figures = [sheet.path.stat().st_size / 1000, np.median(times), max(times)]
+            figures = [sheet.path.stat().st_size / 1000, np.median(times), max(times), cpu]
             results.append([Path(name).parent.name, str(size), *(f"{f:,.0f}" for f in figures)])
-    print(grid(["Texts", "Rows", "kB", "Median, ms", "Slowest, ms"], results))
+    print(grid(["Texts", "Rows", "kB", "Median, ms", "Slowest, ms", "Python CPU, ms"], results))
 
 
 if __name__ == "__main__":
