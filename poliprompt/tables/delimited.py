@@ -1,10 +1,11 @@
 """CSV and TSV. Python's strict parser reads them, because it never lets a quote swallow rows."""
 
 import csv
+import io
 import re
 from collections.abc import Iterator
 from itertools import chain, islice
-from typing import Any
+from typing import Any, TextIO
 
 import pyarrow as pa
 
@@ -13,10 +14,12 @@ from poliprompt.tables.cells import TEXT, text_array
 from poliprompt.tables.decoding import open_text
 from poliprompt.tables.formulas import unescape
 from poliprompt.tables.layout import SAMPLE_ROWS, Request, Row, header_position, is_blank, trimmed
+from poliprompt.tables.regular import regular_rows
 from poliprompt.tables.storage import BLOCK, MAX_CELL
 
 ONE_COLUMN = "\uffff"  # a delimiter that no text holds
 Dialect = dict[str, Any]
+_PLAIN = {"skipinitialspace": False}
 
 
 def read_delimited(request: Request) -> Iterator[pa.Table]:
@@ -47,14 +50,32 @@ def read_delimited(request: Request) -> Iterator[pa.Table]:
             return pa.table(dict(zip(chosen, map(unescape, columns), strict=True)))
 
         yield table([])
+        skip, done = position + 1, 0
+        if position == 0 and dialect == {**_PLAIN, "delimiter": dialect["delimiter"]}:
+            block, columns = _closed("".join(head), file), list(chosen.values())
+            while quick := regular_rows(block, dialect["delimiter"], len(header), columns):
+                cells = (unescape(column.combine_chunks()) for column in quick[skip:].columns)
+                yield pa.table(dict(zip(chosen, cells, strict=True)))
+                skip, done = 0, done + block.count("\n")
+                block = _closed(file.read(4 * BLOCK) + file.readline(), file)
+            head = io.StringIO(block, newline="").readlines()
         reader = csv.reader(chain(head, chain.from_iterable(lines())), strict=True, **dialect)
         batch: list[Row] = []
-        for row in _rows(reader, position + 1, len(header), longest, request.path):
+        for row in _rows(reader, skip, done, len(header), longest, request.path):
             batch.append(row)
             if read:
                 yield table(batch)
                 batch, read = [], 0
         yield table(batch)
+
+
+def _closed(block: str, file: TextIO) -> str:
+    """With the further lines that close a quoted cell, if one seems to be open."""
+    parts, quotes = [block], block.count('"')
+    while quotes % 2 and len(parts) < 1000 and (line := file.readline()):
+        parts.append(line)
+        quotes += line.count('"')
+    return "".join(parts)
 
 
 def _sample(head: list[str], dialect: Dialect) -> list[list[str]]:
@@ -102,8 +123,11 @@ def _misquoted(head: list[str], dialect: Dialect) -> bool:
     return False
 
 
-def _rows(reader: Any, skip: int, width: int, longest: int, path: str) -> Iterator[Row]:
-    """The rows below the header, each of `width` cells, or of up to `longest` with blank ones."""
+def _rows(reader: Any, skip: int, done: int, width: int, longest: int, path: str) -> Iterator[Row]:
+    """The rows below the header, each of `width` cells, or of up to `longest` with blank ones.
+
+    `done` lines of the file came before the reader's first.
+    """
     line = blank_lines = 0
     try:
         for _ in islice(reader, skip):
@@ -116,8 +140,8 @@ def _rows(reader: Any, skip: int, width: int, longest: int, path: str) -> Iterat
             elif width == 1 or not is_blank(row):
                 if not width <= len(row) <= longest or not is_blank(row[width:]):
                     raise InputError(
-                        f"{path}, line {line + 1}: the header has {width} columns, and this row "
-                        f"has {len(row)}. Give each row every cell, and put quotation marks "
+                        f"{path}, line {done + line + 1}: the header has {width} columns, and this "
+                        f"row has {len(row)}. Give each row every cell, and put quotation marks "
                         "around a text that holds the separator or a line break."
                     )
                 yield from [[""]] * blank_lines
@@ -131,4 +155,4 @@ def _rows(reader: Any, skip: int, width: int, longest: int, path: str) -> Iterat
             )
         else:
             cause = 'a quote does not close at the end of its cell. Inside a cell, write " as ""'
-        raise InputError(f"{path}, line {line + 1}: {cause}.") from None
+        raise InputError(f"{path}, line {done + line + 1}: {cause}.") from None

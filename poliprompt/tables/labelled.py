@@ -11,7 +11,7 @@ from pandas.io.stata import StataParser
 
 from poliprompt.tables.cells import EXACT, cast_to_text
 from poliprompt.tables.storage import suffixes
-from poliprompt.tables.writers import Target, Write, is_number
+from poliprompt.tables.writers import Target, Write, is_moment, is_number
 
 SPSS_CELL, SPSS_LABEL = 32_767, 120  # bytes
 SPSS_RESERVED = {"all", "and", "by", "eq", "ge", "gt", "le", "lt", "ne", "not", "or", "to", "with"}
@@ -37,6 +37,7 @@ def write_labelled(target: Target) -> Iterator[Write]:
             columns[name] = _column(table[original], original, target, stata)
     frame = pd.DataFrame(columns)
     titles: dict[str, str | None] = {name: own[:80] for name, own in names.items() if name != own}
+    days = [name for name, own in names.items() if pa.types.is_date(table[own].type)]
     if stata:
         long = [name for name in frame.select_dtypes("str") if frame[name].str.len().max() > 100]
         frame.to_stata(
@@ -46,6 +47,7 @@ def write_labelled(target: Target) -> Iterator[Write]:
             variable_labels=titles,
             value_labels=labels,
             convert_strl=long,
+            convert_dates=dict.fromkeys(days, "td"),
         )
     else:
         import pyreadstat
@@ -55,6 +57,7 @@ def write_labelled(target: Target) -> Iterator[Write]:
             target.scratch,
             column_labels=titles,
             variable_value_labels=labels,
+            variable_format=dict.fromkeys(days, "SDATE10"),
             row_compress=True,
         )
 
@@ -75,6 +78,8 @@ def _column(column: pa.ChunkedArray, name: str, target: Target, stata: bool) -> 
         numbers = column.cast(pa.float64(), safe=False).to_pandas()
         if pa.types.is_floating(column.type) or not (numbers.abs() >= EXACT).any():
             return numbers.mask(numbers.abs() == float("inf"))
+    if is_moment(column.type):
+        return column.cast(pa.timestamp("us")).to_pandas()
     texts = cast_to_text(column)
     if pc.match_substring(texts, "\0").true_count:
         raise target.cannot_hold(f"the NUL character in column {name!r}")

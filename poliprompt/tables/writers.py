@@ -4,6 +4,7 @@ import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from datetime import date
 from pathlib import Path
 from typing import IO, Any
 
@@ -16,6 +17,7 @@ from poliprompt.tables.formulas import escape
 from poliprompt.tables.storage import CODECS, suffixes
 
 EXCEL_ROWS, EXCEL_COLUMNS, EXCEL_CELL = 1_048_576, 16_384, 32_767
+EXCEL_YEAR = 1901  # its calendar is right from then on
 
 Write = Callable[[pa.Table], object]
 
@@ -43,6 +45,11 @@ class Target:
 
 def is_number(kind: pa.DataType) -> bool:
     return pa.types.is_floating(kind) or pa.types.is_integer(kind)
+
+
+def is_moment(kind: pa.DataType) -> bool:
+    """A day, or a time without a zone: Excel, Stata and SPSS hold no zones."""
+    return pa.types.is_date(kind) or (pa.types.is_timestamp(kind) and kind.tz is None)
 
 
 @contextmanager
@@ -104,6 +111,8 @@ def write_workbook(target: Target) -> Iterator[Write]:
             sheet.write_boolean(row, column, value)
         elif isinstance(value, int | float) and abs(value) < 1e15:  # Excel keeps 15 digits
             sheet.write_number(row, column, value)
+        elif column in moments and isinstance(value, date) and value.year >= EXCEL_YEAR:
+            sheet.write_datetime(row, column, value, moments[column])
         elif (text := cell_text(value)) or len(target.schema) == 1:
             if len(text) > EXCEL_CELL:
                 where = f"column {target.schema.names[column]!r}, row {row}"
@@ -122,5 +131,11 @@ def write_workbook(target: Target) -> Iterator[Write]:
     with xlsxwriter.Workbook(target.scratch, {"constant_memory": True}) as book:
         sheet = book.add_worksheet()
         sheet.freeze_panes(1, 0)
+        moments = {}
+        for at, kind in enumerate(target.schema.types):
+            if is_moment(kind):
+                shown = "yyyy-mm-dd" if pa.types.is_date(kind) else "yyyy-mm-dd hh:mm:ss"
+                moments[at] = book.add_format({"num_format": shown})
+                sheet.set_column(at, at, len(shown) + 1)
         write(pa.table({name: [name] for name in target.schema.names}))
         yield write
