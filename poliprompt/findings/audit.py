@@ -62,7 +62,7 @@ def audit(run: RunLike, size: int | None = None, stratify: bool | None = None) -
     drawn_before = len(before.get("rows", ()))
     size = (drawn_before or DEFAULT_SIZE) if size is None else size
     stratify = before.get("stratified", False) if stratify is None else stratify
-    table = labelled.table(["model_label", "model_source"], gold=True)
+    table = labelled.table(["model_label", "model_source"], gold=True, texts=True)
     table = table[table.key != ""]
     if table.empty:
         raise InputError(f"{labelled.data.path} holds no text to audit.")
@@ -79,7 +79,8 @@ def audit(run: RunLike, size: int | None = None, stratify: bool | None = None) -
     )
     drawn["text"] = labelled.texts(drawn.index)
     sheet = audit_sheet(labelled)
-    _fill(sheet, drawn)
+    with sheet.locked():
+        _fill(sheet, drawn)
     design = {"seed": seed, "stratified": stratify, "frame": _frame(table)}
     design["rows"] = drawn[["unit", "key", "probability", "stratum"]].to_dict("records")
     write_json(labelled.output / DESIGN, design)

@@ -10,8 +10,10 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
+import pyarrow.parquet as pq
 import yaml
 
+from poliprompt.annotation.state import STATE
 from poliprompt.errors import InputError, some
 from poliprompt.files import read_json, replacing, write_json, write_text
 from poliprompt.findings.audit import DESIGN, audit_sheet
@@ -159,9 +161,10 @@ def _without_paths(value: Any, labels: Collection[str]) -> Any:
 
 def _write_codes(labelled: Labelled, rows: pd.DataFrame, output: Path, texts: bool) -> None:
     human = rows[rows.source == "human"]
+    groups = pq.read_metadata(labelled.output / STATE / "rows.parquet")  # one for each chunk
     replay = {
         "labels": read_json(labelled.output / REPLAY).get("labels", labelled.manifest["labels"]),
-        "chunks": labelled.run.outputs.chunk_sizes(),
+        "chunks": [groups.row_group(at).num_rows for at in range(groups.num_row_groups)],
         "human": dict(zip(human.key, human.label, strict=True)),
         "seen": rows.key[rows.seen].unique().tolist(),
     }

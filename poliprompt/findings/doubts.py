@@ -91,4 +91,4 @@ def ranked(table: pd.DataFrame, labelled: Labelled) -> pd.DataFrame:
     backed = table.coded == table.model_label
     order = np.lexsort([likely.fillna(0.5), backed, table.urgency])
     table = table.iloc[order].drop_duplicates("key")
-    return table.assign(why=np.array(WHY)[table.urgency])
+    return table.assign(why=pd.array(WHY, "str")[table.urgency.to_numpy()])

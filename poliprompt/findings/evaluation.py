@@ -71,7 +71,7 @@ class Evaluation(Shown):
         return parts
 
 
-def evaluate(
+def evaluate_run(
     run: RunLike,
     by: str | Sequence[str] = (),
     against: "RunLike | None" = None,
@@ -148,7 +148,7 @@ class Coded:
             counts | {"excluded": self._excluded},
             _table(voters, "voter"),
             self._groups("model_source", "source"),
-            self._groups("extra:", "characters"),
+            self._groups("length", "characters"),
             self.sensitivity(),
             {name: self._groups(f"extra:{name}", name) for name in by},
         )

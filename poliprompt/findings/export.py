@@ -1,18 +1,20 @@
 """The data with the labels beside it."""
 
+import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
+import pyarrow as pa
 
 from poliprompt.findings.labelled import Labelled, RunLike
 from poliprompt.findings.typed import typed_columns
 from poliprompt.progress import note
 from poliprompt.runs.run import SHEETS
 from poliprompt.sheets import Sheet
-from poliprompt.tables import find_column, read_chunks, table_writer
+from poliprompt.tables import find_column, table_writer
 from poliprompt.tables.storage import suffixes
 
 TYPED_FORMATS = (".dta", ".sav", ".xlsx", ".parquet")
@@ -43,8 +45,7 @@ class Export:
 
 def labelled_data(run: RunLike, day_first: bool | None = None) -> pd.DataFrame:
     """The table that `export` writes, with numbers and dates as such."""
-    labelled = Labelled(run)
-    return pd.concat(_joined(labelled, True, day_first), ignore_index=True)
+    return pd.concat(_typed(Labelled(run), day_first), ignore_index=True)
 
 
 def export(run: RunLike, path: str | Path, day_first: bool | None = None) -> Export:
@@ -57,29 +58,43 @@ def export(run: RunLike, path: str | Path, day_first: bool | None = None) -> Exp
     suffix, compression = suffixes(path)
     rows = unlabelled = 0
     with table_writer(path, value_labels, bom=suffix == ".csv" and not compression) as write:
-        for table in _joined(labelled, suffix in TYPED_FORMATS, day_first):
+        for table in _typed(labelled, day_first) if suffix in TYPED_FORMATS else _joined(labelled):
             write(table)
             rows += len(table)
             unlabelled += int(table[names["label"]].isna().sum())
     return Export(path, rows, unlabelled, {name: new for name, new in names.items() if name != new})
 
 
-def _joined(labelled: Labelled, typed: bool, day_first: bool | None) -> Iterator[pd.DataFrame]:
-    data, own, names = labelled.data, labelled.data_columns(), _names(labelled)
-    converted = {}
-    texts = {find_column(name, own) for name in data.text}
-    if typed and (others := [name for name in own if name not in texts]):
-        chunks = read_chunks(data.path, others, sheet=data.sheet, encoding=data.encoding)
-        converted = typed_columns(chunks, data.id and find_column(data.id, own), day_first)
+def _joined(labelled: Labelled) -> Iterator[pd.DataFrame]:
+    own, names = labelled.data_columns(), _names(labelled)
     _note_new_codes(labelled)
-    start = 0
     for chunk, labels in labelled.chunks(labelled.columns, own):
-        place = pd.RangeIndex(start, start := start + len(chunk))
-        table = chunk[[f"extra:{name}" for name in own]].set_axis(own, axis=1).set_axis(place)
-        for name, column in converted.items():
-            table[name] = column.iloc[place.start : place.stop]
+        table = chunk[[f"extra:{name}" for name in own]].set_axis(own, axis=1)
         labels = pd.concat([labels, _flags(labels.label, labelled)], axis=1)
-        yield pd.concat([table, labels.set_axis(place).rename(columns=names)], axis=1)
+        yield pd.concat([table, labels.rename(columns=names)], axis=1)
+
+
+def _typed(labelled: Labelled, day_first: bool | None) -> Iterator[pd.DataFrame]:
+    """The rows wait in a scratch file, since only the last one settles a column's type."""
+    data, own = labelled.data, labelled.data_columns()
+    texts = {find_column(name, own) for name in data.text}
+    with tempfile.TemporaryFile() as scratch:
+        sizes = []
+
+        def spooled() -> Iterator[pd.DataFrame]:
+            for table in _joined(labelled):
+                encoded = pa.ipc.serialize_pandas(table, nthreads=1, preserve_index=False)
+                sizes.append(scratch.write(encoded))
+                yield table[[name for name in own if name not in texts]]
+
+        converted = typed_columns(spooled(), data.id and find_column(data.id, own), day_first)
+        start = scratch.seek(0)
+        for size in sizes:
+            table = pa.ipc.deserialize_pandas(scratch.read(size), use_threads=False)
+            rows = slice(start, start := start + len(table))
+            for name, column in converted.items():
+                table[name] = column.array[rows]
+            yield table
 
 
 def _flag_names(labelled: Labelled) -> dict[str, str]:

@@ -18,6 +18,7 @@ from poliprompt.tables import column_names, shards
 
 RunLike: TypeAlias = "Run | str | Path"
 SOURCES = ("source", "model_source")
+HELD_BYTES = 300_000_000  # of texts; a larger corpus is read again for the few that are shown
 
 
 class Labelled:
@@ -33,6 +34,7 @@ class Labelled:
         asked = TaskSettings.parse(self.manifest["settings"]["task"]).build()
         if (asked.labels, asked.type) != (self.task.labels, self.task.type):
             raise InputError("The task's labels changed since the run. First: poliprompt run RUN")
+        self._texts: list[pd.Series] | None = None
         self.voters: list[str] = self.manifest["columns"]
         self.probabilities = [f"p_{label}" for label in self.task.labels]
         self.columns = [
@@ -77,29 +79,37 @@ class Labelled:
             note(f"The data has {start:,} rows now, and had {len(written):,} in the run.")
 
     def table(
-        self, columns: Sequence[str], extra: Sequence[str] = (), gold: bool = False
+        self,
+        columns: Sequence[str],
+        extra: Sequence[str] = (),
+        gold: bool = False,
+        texts: bool = False,
     ) -> pd.DataFrame:
-        """By position: `id`, `key`, the labels' `columns`, and the data's under `extra:` names.
+        """By position: `id`, `key`, `length`, the labels' `columns`, and each `extra:NAME`.
 
-        With `gold`, also `gold` ("" if none). `extra:` alone is the text's length.
+        With `gold`, also `gold` ("" if none). `texts` tells that some texts will be asked for.
         """
-
-        def joined(chunk: pd.DataFrame, labels: pd.DataFrame) -> pd.DataFrame:
-            chunk = chunk.assign(**{"extra:": chunk.text.str.len()})
-            return pd.concat([chunk.filter(regex="^(key$|gold$|extra:)"), labels], axis=1)
-
-        table = pd.concat(joined(*pair) for pair in self.chunks(columns, extra, gold))
-        if gold and "gold" not in table:
-            table["gold"] = ""
-        return table.reset_index()
+        parts, size = [], 0
+        self._texts = [] if texts else None
+        for chunk, labels in self.chunks(columns, extra, gold):
+            size += chunk.text.nbytes
+            if self._texts is not None and size <= HELD_BYTES:
+                self._texts.append(chunk.text)
+            else:
+                self._texts = None
+            own = chunk.filter(regex="^(key$|gold$|extra:)").assign(length=chunk.text.str.len())
+            parts.append(pd.concat([own, labels], axis=1))
+        table = pd.concat(parts).reset_index()
+        return table.assign(gold="") if gold and "gold" not in table else table
 
     def texts(self, positions: Iterable[int]) -> pd.Series:
         """The texts of some rows of `table`."""
         wanted, found, start = np.unique(np.fromiter(positions, int)), [], 0
-        for chunk in read_corpus(self.data.model_copy(update={"gold": []}), self.task):
-            here = wanted[(wanted >= start) & (wanted < start + len(chunk))]
-            found.append(chunk.text.iloc[here - start].set_axis(here))
-            start += len(chunk)
+        again = read_corpus(self.data.model_copy(update={"gold": []}), self.task)
+        for texts in self._texts or (chunk.text for chunk in again):
+            here = wanted[(wanted >= start) & (wanted < start + len(texts))]
+            found.append(texts.iloc[here - start].set_axis(here))
+            start += len(texts)
             if not len(wanted) or start > wanted[-1]:
                 break
         return pd.concat(found)

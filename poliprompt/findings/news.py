@@ -45,14 +45,9 @@ class Spike(Shown):
         ]
 
 
-def index(articles: "pd.DataFrame | RunLike", **options: Any) -> NewsIndex:
-    """An index from a table, or from a run: see `measures.indices.index` for the options.
-
-    For a run, `value` and `category` name columns of its labels, or else of its data.
-    """
-    if isinstance(articles, pd.DataFrame):
-        return indices.index(articles, **options)
-    labelled = Labelled(articles)
+def index_run(run: RunLike, **options: Any) -> NewsIndex:
+    """`index` with the same options. `value` names a column of the labels, or else of the data."""
+    labelled = Labelled(run)
     return indices.index(_articles(labelled, options)[0], **_for_task(options, labelled.task))
 
 

@@ -48,11 +48,9 @@ def review(run: RunLike, size: int | None = None) -> Review:
     """List the `size` most doubtful texts in `<output>/review.csv`. Rows that are decided stay."""
     labelled = Labelled(run)
     sheet = Sheet(labelled.output / "review.csv", labelled.task)
-    kept = sheet.read()
-    kept = kept[worked_on(kept, SHOWN)]
     typed = sheet.codes()
     done = typed.index[(typed.label != "") | typed.skipped]
-    table = showable(labelled.table(doubt_columns(labelled), gold=True), labelled)
+    table = showable(labelled.table(doubt_columns(labelled), gold=True, texts=True), labelled)
     doubtful, reasons = ranked(table[~table.key.isin(done)], labelled), reason_columns(labelled)
     rows = doubtful.head(DEFAULT_SIZE if size is None else size)
     rows = rows.assign(
@@ -60,9 +58,10 @@ def review(run: RunLike, size: int | None = None) -> Review:
         votes=_lines(rows, {name: name for name in labelled.voters}, "; "),
         reasons=_lines(rows, reasons, "\n\n"),
     )[["id", "text", *SHOWN]].fillna("")
-    if sheet.path.exists():
-        sheet.write(kept)
-    sheet.add(rows)
+    with sheet.locked():
+        if len(earlier := sheet.read()):
+            sheet.write(earlier[worked_on(earlier, SHOWN)])
+        sheet.add(rows)
     return Review(sheet, rows.set_index("id"), doubtful.why.value_counts(sort=False).to_dict())
 
 

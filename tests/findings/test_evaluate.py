@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 from sklearn.metrics import accuracy_score, f1_score
 
-from poliprompt.findings.evaluation import evaluate
+from poliprompt.findings.evaluation import evaluate_run
 from poliprompt.findings.review import write_review
 from tests.project import Project
 from tests.server import completion
@@ -49,7 +49,7 @@ def test_data_that_changed_is_never_misaligned(planned, articles, ids):
     articles.loc[2, "text"] = "Edited."
     result = planned.set(articles[::-1]).cli("evaluate")
     assert "1 rows" in result.stderr and "1 pending" in result.stdout
-    assert evaluate(planned.file).n == before["n"] - 1
+    assert evaluate_run(planned.file).n == before["n"] - 1
 
 
 def test_two_runs_are_compared_on_the_rows_that_neither_saw(judged, server, articles, tmp_path):

@@ -92,7 +92,7 @@ def index(
         for target in targets:
             Labelled(file).check_target(target)
         spike = news.explain_spike(file, explain, topics, model, **options) if explain else None
-        result = spike.index if spike else news.index(file, **options)
+        result = spike.index if spike else news.index_run(file, **options)
     else:
         from poliprompt.measures import indices
 

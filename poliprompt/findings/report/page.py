@@ -53,7 +53,7 @@ def report(run: RunLike, path: str | Path | None = None, with_map: bool = True) 
     labelled.check_target(target)
     if target.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"End the report's name in .html, unlike {target}.")
-    table = labelled.table(doubt_columns(labelled), gold=True)
+    table = labelled.table(doubt_columns(labelled), gold=True, texts=True)
     if table.empty:
         raise InputError(f"{labelled.data.path} holds no rows.")
     try:
@@ -83,7 +83,7 @@ def report(run: RunLike, path: str | Path | None = None, with_map: bool = True) 
         confusion=evaluation and _confusion(evaluation, list(classes.index)),
         points=with_points(mapped.assign(text=texts.reindex(mapped.index)), labelled),
         colours={label: at for at, label in enumerate(_commonest(classes, COLOURS))},
-        doubts=listed.assign(text=texts.reindex(listed.index)).fillna("").to_dict("records"),
+        doubts=listed.select_dtypes("str").fillna("").join(texts).to_dict("records"),
         doubt_count=len(doubts),
         reasons=reason_columns(labelled),
         methods=paragraph,

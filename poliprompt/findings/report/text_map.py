@@ -22,7 +22,7 @@ MOST_EXEMPLARS = 500
 def map_rows(table: pd.DataFrame, labelled: Labelled) -> pd.DataFrame:
     """The rows to show, with `exemplar`. Keys are hashes, so the lowest are a random sample."""
     table = table.assign(exemplar=table.seen & (table.source == "human"))
-    if not labelled.manifest["pool_size"]:
+    if table.empty or not labelled.manifest["pool_size"]:
         return table[:0]
     highest = f"{min(2**32 * 20 * POINTS // len(table), 2**32 - 1):08x}g"  # spares a long sort
     rows = table[(table.key != "") & ((table.key < highest) | table.exemplar)]

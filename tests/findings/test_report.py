@@ -1,0 +1,65 @@
+"""The report, in a browser with no network."""
+
+import pytest
+
+from poliprompt.findings.report.page import report
+from poliprompt.pool import reducers
+from tests.browser import page  # noqa: F401
+
+MARKUP = '</title></p><script>document.title="ran"</script><img src=x.png> {{ 7 * 7 }}'
+
+
+@pytest.fixture
+def layouts(monkeypatch):
+    """Counts the maps that are laid out, and spares them UMAP's start."""
+    drawn = []
+    monkeypatch.setattr(reducers, "map_2d", lambda v, seed: drawn.append(1) or reducers.pca(v, 2))
+    return drawn
+
+
+def test_the_page_works_offline_and_texts_stay_text(judged, articles, layouts, page):  # noqa: F811
+    articles.loc[11, "text"] += MARKUP
+    judged.set(articles).cli("run")
+    judged.cli("audit", "--size", 50)
+    judged.cli("run")
+    path = report(judged.file).path
+    requests = []
+    page.context.set_offline(True)
+    page.on("request", lambda request: requests.append(request.url))
+    page.goto(path.as_uri())
+    assert requests == [path.as_uri()] and page.title().startswith("What is the topic?")
+    assert f"{judged.json('evaluate')['macro_f1']:.3f}" in page.inner_text(".tiles")
+    assert "corrected" in page.inner_text("#shares") and "Rule " in page.inner_text("#rules")
+    assert "Estimated" in page.inner_text("#cost") and "The judge" in page.text_content("#flow")
+    assert all(word in page.inner_text("#methods") for word in ("9 texts", "openai/j", "a-v1"))
+    assert (page.locator("circle").count(), page.locator(".exemplar").count()) == (120, 9)
+    assert page.locator("article:visible").count() == 24
+    page.fill("#search", "SCRIPT thought")
+    assert MARKUP in page.locator("article:visible").inner_text()
+    assert page.inner_text("#shown") == "1" and not page.locator("img").count()
+    page.set_viewport_size({"width": 360, "height": 700})
+    assert page.evaluate("document.documentElement.scrollWidth") == 360
+    assert str(judged.folder) not in path.read_text("utf-8")
+
+
+def test_the_map_is_laid_out_once_and_costs_nothing(judged, server, layouts, monkeypatch, tmp_path):
+    asked = len(server.embedded)
+    with monkeypatch.context() as patch:
+        patch.setenv("POLIPROMPT_CACHE_DIR", str(tmp_path / "empty"))
+        assert "map is left out" in judged.cli("report").stderr
+    for _ in range(2):
+        assert 'id="map"' in report(judged.file).path.read_text("utf-8")
+    assert len(layouts) == 1 and len(server.embedded) == asked
+
+
+def test_a_zero_shot_run_without_codes_has_a_report(finished, layouts):
+    result = report(finished.file)
+    assert not layouts and "not been validated" in result.methods
+    assert "12 stayed unresolved" in result.methods and "<iframe sandbox" in result._repr_html_()
+
+
+def test_a_run_that_awaits_its_pool_says_so(planned):
+    planned.set(pool={"size": 9, "selector": "random"}).cli("run", status=3)
+    assert "120 rows are pending" in report(planned.file).path.read_text("utf-8")
+    assert planned.json("review")["rows"] == 0
+    assert "pending" in planned.cli("bundle", status=2).stderr

@@ -1,0 +1,168 @@
+"""Exports and bundles."""
+
+import datetime
+import zipfile
+
+import pandas as pd
+import pyreadstat
+import pytest
+
+from poliprompt.findings.export import labelled_data
+from poliprompt.tables import read_table, reading
+from tests.project import TOPICS, Project
+from tests.server import completion
+
+READERS = {
+    "dta": pd.read_stata,
+    "sav": lambda path: pyreadstat.read_sav(path, apply_value_formats=True)[0],
+    "xlsx": lambda path: pd.read_excel(path, dtype=object, engine="openpyxl"),
+    "parquet": pd.read_parquet,
+}
+
+
+@pytest.fixture
+def awkward(planned, articles):
+    table = articles.assign(
+        id=[f"{n:03}" for n in range(120)],
+        Source="=1+1",
+        price=["", *["1,5"] * 118, "1.200,25"],
+        day=["", *["03.04.2020"] * 118, "31.12.2020"],
+        sent="2020-05-06 07:08:09",
+        code=[*["7"] * 119, "007"],
+        long="1234567890123456789",
+    )
+    planned.set(table).cli("run")
+    return planned
+
+
+@pytest.mark.parametrize("suffix", READERS)
+def test_numbers_and_dates_arrive_as_such(awkward, articles, tmp_path, suffix, monkeypatch):
+    monkeypatch.setattr(reading, "CHUNK_BYTES", 3000)
+    said = awkward.cli("export", path := tmp_path / f"out.{suffix}").stdout
+    table = READERS[suffix](path)
+    last = table.iloc[-1]
+    assert (table.id[7], last.code, last.Source) == ("007", "007", "=1+1")
+    assert last.filter(like="long").item() == "1234567890123456789"
+    assert last.price == 1200.25 and table.age.tolist() == articles.age.tolist()
+    assert not isinstance(last.day, str) and pd.Timestamp(last.day) == pd.Timestamp("2020-12-31")
+    assert last.sent == datetime.datetime(2020, 5, 6, 7, 8, 9)
+    assert pd.isna(table.day[0]) and pd.isna(table.price[0])
+    assert table.label.astype(object).fillna("").tolist() == awkward.read().label.tolist()
+    assert "'pp_source'" in said and table.pp_source[1] == "unresolved"
+    if suffix == "dta":
+        assert list(table.label.cat.categories) == TOPICS
+
+
+def test_text_formats_keep_every_cell_and_follow_the_data(awkward, tmp_path):
+    data = read_table(tmp_path / "data.csv")[::-1].reset_index(drop=True)
+    data.loc[0, "text"] = "Edited."
+    awkward.set(data).cli("export", tmp_path / "out.csv")
+    table = read_table(tmp_path / "out.csv")
+    assert table[data.columns].equals(data) and "'=1+1" in (tmp_path / "out.csv").read_text("utf-8")
+    assert table.label.tolist() == ["", *awkward.read().label[-2::-1]]
+    assert table.pp_source[0] == "pending"
+
+
+def test_an_ambiguous_date_stays_text_until_it_is_settled(finished, articles, tmp_path):
+    finished.set(articles.assign(date="03/04/2020"))
+    assert "--day-first" in finished.cli("export", tmp_path / "out.parquet").stderr
+    assert labelled_data(finished.file).date[0] == "03/04/2020"
+    assert labelled_data(finished.file, day_first=True).date[0] == datetime.date(2020, 4, 3)
+
+
+def test_several_labels_get_a_column_each(project, server, articles):
+    articles.loc[0, "text"] += " And tech."
+    task = {"question": "Which topics?", "labels": TOPICS, "type": "multi"}
+    project.set(articles, "topic", task=task, voters=[server.model("a")], pool=0, pack=20)
+    project.cli("run")
+    assert labelled_data(project.file).filter(like="has_").iloc[0].tolist() == [1, 0, 1]
+    for command in ("audit", "infer", "evaluate", "report"):
+        project.cli(command)
+    assert project.json("review")["rows"] == 1
+
+
+@pytest.mark.parametrize(
+    "name", ["data.csv", "out/labels.csv", "out/../out/audit.xlsx", "out/state/rows.parquet"]
+)
+def test_no_input_and_no_file_of_the_run_is_overwritten(finished, name):
+    before = {path: path.read_bytes() for path in finished.folder.rglob("*.*") if path.is_file()}
+    assert "another file" in finished.cli("export", finished.folder / name, status=2).stderr
+    assert all(path.read_bytes() == content for path, content in before.items())
+
+
+@pytest.fixture
+def replicate(server, tmp_path_factory, monkeypatch):
+    """Bundle a run, and run the bundle elsewhere, with an empty cache and nothing to ask."""
+
+    def unpacked(project, *options):
+        path = project.json("bundle", *options)["path"]
+        copy = Project(tmp_path_factory.mktemp("copy"))
+        copy.output = copy.folder / "output"
+        with zipfile.ZipFile(path) as archive:
+            archive.extractall(copy.folder)
+            copy.content = b"".join(map(archive.read, archive.namelist()))
+        monkeypatch.setenv("POLIPROMPT_CACHE_DIR", str(copy.folder / "cache"))
+        asked = len(server.calls), len(server.embedded)
+        copy.said = copy.cli("run", status=3 if "failed" in set(project.read().source) else 0)
+        assert asked == (len(server.calls), len(server.embedded))
+        assert str(project.folder).encode() not in copy.content
+        assert server.url.encode() not in copy.content
+        return copy
+
+    return unpacked
+
+
+def test_a_bundle_rebuilds_the_labels_and_the_findings(judged, replicate, code):
+    judged.cli("audit", "--size", 40)
+    code()
+    judged.cli("run")
+    copy = replicate(judged)
+    assert (copy.output / "labels.csv").read_bytes() == (judged.output / "labels.csv").read_bytes()
+    assert "byte for byte" in copy.said.stderr and "byte for byte" in copy.cli("run").stderr
+    assert not list(copy.output.glob("labels.*.csv"))
+    for command in (["evaluate"], ["infer", "--by", "paper"]):
+        assert copy.json(*command) == judged.json(*command)
+    assert copy.json("report")["methods"] == judged.json("report", "--no-map")["methods"]
+
+
+def test_without_texts_nothing_quotes_them(planned, server, articles, replicate, code):
+    refusal = completion(None, refusal="I will not label story 5.")
+    server.intercept = lambda call: refusal if "story 5." in "".join(call.texts) else None
+    (planned.folder / "rules.txt").write_text("Thought of the striker.")
+    planned.set(articles.assign(title=articles.text), "topic", judge=server.model("j"))
+    planned.set(rules={"path": "rules.txt"}).cli("run", status=3)
+    planned.cli("audit", "--size", 40)
+    code()
+    copy = replicate(planned, "--no-texts", "--keep", "paper")
+    assert not [word for word in (b"story", b"Thought", b"striker") if word in copy.content]
+    quoting = ["reason", "error"]
+    assert copy.read().drop(columns=quoting).equals(planned.read().drop(columns=quoting))
+    assert copy.json("infer", "--by", "paper") == planned.json("infer", "--by", "paper")
+    assert (
+        "holds the texts" in planned.cli("bundle", "--no-texts", "--keep", "Text", status=2).stderr
+    )
+
+
+@pytest.mark.parametrize("options", [[], ["--no-texts"]])
+def test_classifiers_replay_whatever_the_chunks(project, articles, replicate, monkeypatch, options):
+    articles.loc[3:9, "text"] = [
+        "",
+        "NA",
+        "=A1",
+        "'q'",
+        "a\nb;c",
+        "é",
+        "Economic policy uncertainty",
+    ]
+    task = {"question": "Is it uncertain?", "labels": ["no", "yes"]}
+    with monkeypatch.context() as patch:
+        patch.setattr(reading, "CHUNK_BYTES", 1000)
+        project.set(articles, task=task, voters=["keywords/epu"]).cli("run")
+    assert replicate(project, *options).read().equals(project.read())
+    assert "data changed" in project.set(articles[::-1]).cli("bundle", status=2).stderr
+
+
+def test_reasons_for_deleted_rows_are_not_shared(planned, server, articles, replicate):
+    planned.set(judge=server.model("j")).cli("run")
+    planned.set(articles[articles.index % 10 != 1]).cli("run")
+    assert b"Thought" not in replicate(planned).content
