@@ -13,7 +13,9 @@ from poliprompt.files import read_json
 from poliprompt.hashing import digest
 from poliprompt.voting.base import JUDGE, Team
 from poliprompt.voting.llm import LLMVoter
+from poliprompt.voting.local import Unfitted
 from poliprompt.voting.policies import load_policy
+from poliprompt.voting.router import Router
 
 STUDENT = "local/combined"  # beside a router, this voter is the one that the planner fitted
 
@@ -35,7 +37,7 @@ def fitted_for(fitting: Fitting) -> dict[str, str]:
     def identity(member: Any) -> Any:
         return getattr(member, "identity", None) or getattr(member, "fingerprint", None)
 
-    wording = [fitting.prompts.sources[name] for name in ("task", "examples", "vote", "reason")]
+    wording = [fitting.prompts.sources[name] for name in ("task", "vote", "reason")]
     parts = {
         "task": fitting.task.to_dict(),
         "voters": {name: identity(member) for name, member in panel.voters.items()},
@@ -70,4 +72,7 @@ def routed_team(fitting: Fitting, path: Path) -> Team:
     if saved["judge_votes"]:
         voters[JUDGE] = LLMVoter(fitting.panel.judge, fitting.briefing, pack=fitting.settings.pack)
     policy = load_policy(fitting.task, saved["policy"])
+    if isinstance(policy, Router) and isinstance(voters.get(STUDENT), Unfitted):
+        # An estimate that lacks the student's vectors cannot tell which rows it would settle.
+        policy = replace(policy, rounds=[replace(policy.rounds[-1], voters=policy.voters)])
     return replace(team, voters=voters, policy=policy, seen=team.seen.union(saved["seen"]))

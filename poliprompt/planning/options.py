@@ -16,7 +16,7 @@ from poliprompt.voting.scheme import Scheme
 
 Rows = Sequence[Mapping[str, Answer]]  # each pilot row's answers, by voter
 SCHEME = "the paper's scheme"
-JUDGES = {JUDGE_ALONE: "judge reasons alone", JUDGE_VOTES: "judge gives the label only"}
+JUDGES = (JUDGE_ALONE, JUDGE_VOTES)
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,10 +54,10 @@ def plain_options(scheme: Scheme, styles: Styles, heard: Mapping[Style, Rows]) -
     for style in styles.whole:
         yield replayed(SCHEME, style, scheme, heard[style], JUDGE if scheme.judged else None)
         if JUDGE_ALONE in heard[style][0] and scheme.reasoning:
-            name, silent = f"{SCHEME}, {JUDGES[JUDGE_ALONE]}", replace(scheme, reasoning=())
+            name, silent = f"{SCHEME}, {JUDGE_ALONE}", replace(scheme, reasoning=())
             yield replayed(name, style, silent, heard[style], JUDGE_ALONE)
     for voter in [*scheme.voters, JUDGE_VOTES]:
-        name = "the judge alone, label only" if voter == JUDGE_VOTES else f"{voter} alone"
+        name = "the judge as the only voter" if voter == JUDGE_VOTES else f"{voter} alone"
         seen = None
         for style, rows in sorted(heard.items(), key=lambda item: item[0][::-1]):
             answers = [row.get(voter) for row in rows]
@@ -74,5 +74,5 @@ def pair_options(
         for judge in filter(rows[0].__contains__, JUDGES):
             if judge == JUDGE_VOTES or list(pair) != scheme.voters or STUDENT in pair:
                 policy = Scheme(scheme.task, pair, judged=True)
-                name = f"{' + '.join(pair)}, {JUDGES[judge]}"
+                name = f"{' + '.join(pair)}, {judge}"
                 yield replace(replayed(name, style, policy, rows, judge), router=policy)

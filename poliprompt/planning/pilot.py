@@ -23,7 +23,7 @@ from poliprompt.voting.llm import LLMVoter
 from poliprompt.voting.pipeline import Pipeline
 from poliprompt.voting.scheme import Scheme
 
-JUDGE_ALONE = "judge alone"  # it reasons, and sees only the text
+JUDGE_ALONE = "judge reasons"  # on its own: it sees only the text
 JUDGE_VOTES = "judge votes"  # it is asked as a voter is: for the label only, and in packs
 RULE_FOLDS = 2
 Heard = dict[Style, dict[str, dict[str, Answer]]]  # by style, by text, by voter

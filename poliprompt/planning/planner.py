@@ -183,6 +183,7 @@ def _lines(board: Scoreboard, options: Sequence[Option], texts: int) -> list[Lin
             low,
             high,
             option.judged,
+            option.labels[: len(board.gold)].count(None),
             float(option.usd.mean() * 1000),
             float(option.usd.mean() * texts),
         )

@@ -8,6 +8,8 @@ from typing import Any
 
 from poliprompt.display import dollars, grid
 
+_LEGEND = "judge reasons: it sees the text, but no votes. judge votes: it also gives no reasoning."
+
 
 @dataclass(frozen=True)
 class Line:
@@ -19,6 +21,7 @@ class Line:
     low: float
     high: float
     judged: float  # the share of rows
+    missing: int  # rows that it gave no label, which count as wrong
     usd_per_thousand: float  # distinct texts
     usd: float  # for the whole corpus, with nothing cached
 
@@ -51,15 +54,14 @@ class Plan:
         }
 
     def __str__(self) -> str:
-        taught = (
-            f" The judge labelled {self.judge_labels:,} more for the local voter."
-        )
+        taught = f" The judge labelled {self.judge_labels:,} more for the local voter."
         parts = [
             f"The pilot scored {self.plans_tried} plans on {self.rows_scored} human-labelled rows, "
             f"and cost {dollars(self.pilot_usd)}." + taught * bool(self.judge_labels),
             f"What each part adds:\n{self._table(self.ablation)}",
-            f"The best score at each cost, beside the paper's scheme:\n{self._table(self.frontier)}",
+            f"The best score at each cost, and the scheme:\n{self._table(self.frontier)}",
         ]
+        parts += [_LEGEND] * any(line.judged for line in self.ablation)
         if not self.chosen:
             return "\n\n".join([*parts, self.reason])
         return "\n\n".join(
@@ -76,7 +78,7 @@ class Plan:
 
     def _table(self, lines: Sequence[Line]) -> str:
         return grid(
-            ["  plan", "prompt", self.metric, "95% interval", "judged", "per 1,000"],
+            ["  plan", "prompt", self.metric, "95% interval", "judged", "missing", "per 1,000"],
             [
                 [
                     ("* " if line is self.chosen else "  ") + line.name,
@@ -84,6 +86,7 @@ class Plan:
                     f"{line.score:.3f}",
                     f"{line.low:.2f} to {line.high:.2f}",
                     f"{line.judged:.0%}",
+                    str(line.missing),
                     dollars(line.usd_per_thousand),
                 ]
                 for line in lines

@@ -53,21 +53,24 @@ class Routes:
             yield self._option("the judge alone", [(self._local, EVERY_ROW)], JUDGE_ALONE)
 
     def options(self) -> Iterator[Option]:
+        steps: list[tuple[Stack, float | None]]
         local, judges = self._local, [judge for judge in JUDGES if judge in self.rows[0]]
         for judge in judges:
             for share in JUDGED_SHARES:
                 steps = [(local, local.passing_on(share))]
-                yield self._option(f"{ROUTER} local, {JUDGES[judge]}", steps, judge)
+                yield self._option(f"{ROUTER} local, {judge}", steps, judge)
         teams = dict.fromkeys([*((name,) for name in self.paid), tuple(self.paid)])
         for team in filter(None, teams):
             name, votes = f"{ROUTER} local, {' + '.join(team)}", self._stack(team, self.free)
-            for risk in [*map(local.passing_on, ASKED_SHARES), EVERY_ROW]:
-                yield self._option(name, [(local, risk), (votes, None)])
+            for share in ASKED_SHARES:
+                steps = [(local, local.passing_on(share)), (votes, None)]
+                yield self._option(f"{name} on {share:.0%}", steps)
+            yield self._option(name, [(local, EVERY_ROW), (votes, None)])
             for judge in judges:
                 price = votes.usd.sum() / max(self._usd([judge]).sum(), 1e-12)
                 for risk in map(votes.passing_on, JUDGED_SHARES):
                     steps = [(local, risk * min(VOTERS_CAUTION * price, 1)), (votes, risk)]
-                    yield self._option(f"{name}, {JUDGES[judge]}", steps, judge)
+                    yield self._option(f"{name}, {judge}", steps, judge)
 
     @cached_property
     def _truth(self) -> Floats:
