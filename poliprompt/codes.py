@@ -34,11 +34,14 @@ def combine_columns(columns: pd.DataFrame, task: Task, where: str) -> pd.DataFra
     The columns are one per coder or, in a multi-label task, a 0/1 column per label.
     """
     flags = is_flag_table(columns, task)
-    coded = [
-        to_labels(columns[name], _FLAG if flags else task, f"{where}, column {name!r},").tolist()
-        for name in columns
-    ]
-    rows = list(zip(*coded, strict=True))
+    coded = pd.concat(
+        [
+            to_labels(columns[n], _FLAG if flags else task, f"{where}, column {n!r},")
+            for n in columns
+        ],
+        axis=1,
+        ignore_index=True,
+    )
     names = [task.match(name) or "" for name in columns]
 
     def combined(row: tuple[str, ...]) -> tuple[str, int, bool]:
@@ -48,8 +51,10 @@ def combine_columns(columns: pd.DataFrame, task: Task, where: str) -> pd.DataFra
         label, tied = task.combine(codes)
         return label or "", len(codes), tied
 
-    known = {row: combined(row) for row in set(rows)}
-    return pd.DataFrame([known[row] for row in rows], columns.index, ["label", "coders", "tied"])
+    kinds = coded.groupby(list(coded), sort=False).ngroup().to_numpy()
+    known = [combined(row) for row in coded.drop_duplicates().itertuples(index=False, name=None)]
+    table = pd.DataFrame(known, columns=["label", "coders", "tied"])
+    return table.iloc[kinds].set_axis(columns.index)
 
 
 def combine_copies(texts: Iterable[str], labels: Iterable[str], task: Task) -> dict[str, str]:

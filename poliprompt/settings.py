@@ -145,7 +145,7 @@ def read_yaml(path: Path) -> Any:
     except yaml.YAMLError as error:
         raise InputError(
             f"{path} is not valid YAML: {' '.join(str(error).replace(_UNNAMED, 'at').split())}\n"
-            "Indent with spaces, and put quotes around a value that holds ': '."
+            "Use plain spaces, and put quotes around a value that holds ': '."
         ) from None
     nodes = iter(range(MAX_NODES))
 
@@ -161,7 +161,8 @@ def read_yaml(path: Path) -> Any:
             if (name := str(key.value)) in mapping:
                 raise InputError(f"{path}, line {key.start_mark.line + 1}: {name!r} is set twice.")
             mapping[name] = value_of(value, depth + 1)
-        return {**mapping.pop("<<", {}), **mapping}
+        merged = mapping.pop("<<") if isinstance(mapping.get("<<"), dict) else {}
+        return merged | mapping
 
     return value_of(node, 0) if node else {}
 

@@ -1,3 +1,4 @@
+import os
 import socket
 
 import pytest
@@ -30,6 +31,8 @@ def no_hosted_models():
         return look_up(host, *args, **kwargs)
 
     with pytest.MonkeyPatch.context() as patch:
+        for name in [name for name in os.environ if name.endswith(("_API_KEY", "_BASE_URL"))]:
+            patch.delenv(name)  # so that no command that a test starts can spend money either
         patch.setattr(socket, "getaddrinfo", guarded)
         yield
 

@@ -143,7 +143,7 @@ class Estimate:
     def __str__(self) -> str:
         lines = [f"{self.rows:,} rows hold {self.distinct_texts:,} distinct texts."]
         if not self.stages:
-            return f"{lines[0]} Nothing is left to pay for: $0."
+            return f"{lines[0]} No paid request is needed: $0."
         named: list[tuple[str, str, Any]] = [(s.stage, s.model.name, s) for s in self.stages]
         lines.append(
             grid(

@@ -36,11 +36,11 @@ class Printable(Protocol):
     def to_dict(self) -> dict[str, Any]: ...
 
 
-def show(result: Printable, as_json: bool) -> None:
+def show(result: Printable, as_json: bool, then: str = "") -> None:
     if as_json:
         click.echo(json.dumps(_plain(result.to_dict()), indent=2))
     else:
-        click.echo(with_run_file(str(result)))
+        click.echo(with_run_file(f"{result}\nNext: {then}" if then else str(result)))
 
 
 def report(message: str, as_json: bool, **facts: object) -> None:

@@ -47,7 +47,9 @@ class SentenceEmbedder:
         if not installed():
             raise missing_extra(f"The embedder {self.source!r}", "torch")
         from sentence_transformers import SentenceTransformer
+        from transformers.utils import logging
 
+        logging.disable_progress_bar()  # type: ignore[no-untyped-call]
         try:
             try:
                 return SentenceTransformer(self.source, local_files_only=True)

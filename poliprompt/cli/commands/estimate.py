@@ -12,4 +12,4 @@ def estimate(run_file: Path, as_json: bool) -> None:
     """Price the run without sending a request."""
     from poliprompt.runs import Run
 
-    show(Run(run_file).estimate(), as_json)
+    show(Run(run_file).estimate(), as_json, then="poliprompt run RUN")

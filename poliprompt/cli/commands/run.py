@@ -22,6 +22,7 @@ def run(run_file: Path, wait: bool, as_json: bool) -> None:
     while (summary := Run(run_file).run()).batches and wait:
         note(f"Batches at the provider: {summary.batches}. Looking again in a minute.")
         time.sleep(POLL_SECONDS)
-    show(summary, as_json)
+    then = "poliprompt export RUN FILE, or check the labels with: poliprompt audit RUN"
+    show(summary, as_json, then if summary.complete else "")
     if not summary.complete:
         sys.exit(Incomplete.exit_status)
