@@ -17,9 +17,11 @@ from poliprompt.classifiers.local.views import Arrays, Blocks, apply
 from poliprompt.task import Task
 
 # The blocks that self-training may use, and their scales.
-STUDENT_SCALES = {"meaning": 1.0, "topics": 1.0, "valence": 0.2, "tone": 0.2, "style": 0.1}
+STUDENT_SCALES = {"meaning": 1.0, "topics": 1.0, "valence": 0.6, "tone": 0.5, "style": 0.1}
 STUDENT_PENALTY = 10
 STUDENT_SAY = 100  # the student counts for as much as this many labels
+MEAN_SCALES = {"meaning": 4.0, "topics": 4.0, "valence": 1.0, "tone": 1.0, "style": 0.16}
+MEANS_SAY = 5  # the class means count for half when the rarest class has this many labels
 ROUNDS = 2
 TEACHING_SHARPNESS = 2
 FINAL_SHARPNESS = 4
@@ -50,7 +52,7 @@ class Learner:
 
     def fit(self, coded: Any, truth: Floats) -> tuple[Arrays, Floats]:
         """Learn from the labels of the rows `coded`. Returns the weights and each row's logits."""
-        teacher, first = self._regress(coded, truth)
+        teacher, first = self._teach(coded, truth)
         # Only these scores are free of their rows' own labels, which reach the student's by way of
         # the guesses.
         honest = calibrate(first[coded], truth)
@@ -70,6 +72,32 @@ class Learner:
         weights["offset"] += factor * offset
         weights = {name: weight.astype(np.float32) for name, weight in weights.items()}
         return weights, apply(self.blocks, weights) + weights["offset"]
+
+    def _teach(self, coded: Any, truth: Floats) -> tuple[Arrays, Floats]:
+        """A regression and class means together: the means are steadier for a rare class."""
+        weights, scores = self._regress(coded, truth)
+        if self.task.multi:  # rare topics are found by their words, and the means overrate the cues
+            return weights, scores
+        counts = truth.sum(axis=0)
+        say = 1 / (1 + (counts[counts > 0].min() / MEANS_SAY) ** 2)
+        means, nearness = self._nearest_mean(coded, truth)
+        weights = {name: (1 - say) * w + say * means.get(name, 0) for name, w in weights.items()}
+        return _standardized(weights, (1 - say) * scores + say * nearness, coded)
+
+    def _nearest_mean(self, coded: Any, truth: Floats) -> tuple[Arrays, Floats]:
+        duals = truth / np.maximum(truth.sum(axis=0), 1)
+        duals -= truth.any(axis=0) * duals.mean(axis=-1, keepdims=True)
+        scales = {name: scale for name, scale in MEAN_SCALES.items() if name in self.blocks}
+        weights = {
+            name: scale * np.tensordot(self.blocks[name][coded].T, duals, 1)
+            for name, scale in scales.items()
+        }
+        scores = apply(self.blocks, weights)
+        own = sum(
+            scale * (self.blocks[name][coded] ** 2).sum(axis=1) for name, scale in scales.items()
+        )
+        scores[coded] -= np.reshape(own, (-1, 1, 1)) * duals  # no row is scored by its own label
+        return _standardized(weights, scores, coded)
 
     def _regress(self, coded: Any, truth: Floats) -> tuple[Arrays, Floats]:
         shares = shares_of(truth)
@@ -94,8 +122,7 @@ class Learner:
             weights[name] = ((learnt + hinted) / spread).astype(np.float32)
         scores = apply(self.blocks, weights)
         scores[coded] = left_out.reshape(truth.shape) / spread
-        mean, deviation = scores[coded].mean(axis=0), _deviation(scores[coded])
-        return _divided(weights | {"offset": -mean}, deviation), (scores - mean) / deviation
+        return _standardized(weights, scores, coded)
 
     def _imitate(self, guesses: Floats, like: Floats) -> tuple[Arrays, Floats]:
         """A ridge regression on the guesses, scaled as `like`. No row is scored by its own."""
@@ -118,6 +145,12 @@ class Learner:
         columns = columns - columns.mean(axis=1, keepdims=True)
         columns /= np.maximum((block @ columns).std(axis=0), 0.02)
         return np.stack([columns, -columns], axis=-1) if self.task.multi else columns[:, None]
+
+
+def _standardized(weights: Arrays, scores: Floats, coded: Any) -> tuple[Arrays, Floats]:
+    mean, deviation = scores[coded].mean(axis=0), _deviation(scores[coded])
+    offset = weights.get("offset", 0) - mean
+    return _divided(weights | {"offset": offset}, deviation), (scores - mean) / deviation
 
 
 def _deviation(scores: Floats) -> Floats:
