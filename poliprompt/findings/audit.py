@@ -99,7 +99,8 @@ def blind_codes(labelled: Labelled, table: pd.DataFrame) -> pd.DataFrame:
         raise InputError("No audit is drawn, so there are no blind codes: poliprompt audit RUN")
     drawn = pd.DataFrame(design["rows"]).set_index("unit")
     rows = table[table.key.isin(drawn.key)]
-    places = pd.Series(rows.index, _units(rows, labelled)).reindex(drawn.index)
+    places = pd.Series(rows.index, _units(rows, labelled))
+    places = places[~places.index.duplicated()].reindex(drawn.index)
     if places.isna().any() or design["frame"] != _frame(table[table.key != ""]):
         raise InputError(
             "The data changed since the audit was drawn, so it no longer speaks for all rows. "

@@ -21,8 +21,8 @@ from poliprompt.findings.labelled import Labelled, RunLike, refuse_pending
 from poliprompt.findings.report.text_map import MAP
 from poliprompt.models.record import Record
 from poliprompt.runs.replay import RECORD, REPLAY, WITHHELD
-from poliprompt.sheets import Sheet
-from poliprompt.tables import find_column, table_writer
+from poliprompt.sheets import SKIP
+from poliprompt.tables import find_column, table_writer, write_table
 
 OUTPUT = "output"
 # A path alone, or after a model's family, as in trained//home/me/model.
@@ -174,9 +174,9 @@ def _write_codes(labelled: Labelled, rows: pd.DataFrame, output: Path, texts: bo
             write_json(output / name, content)
     if (sheet := audit_sheet(labelled)).path.exists():
         codes = sheet.codes()
-        label = codes.label.mask(codes.skipped, "skip")
+        label = codes.label.mask(codes.skipped, SKIP)
         shared = pd.DataFrame({"id": codes.id, "label": label, "key": "k" + codes.index})
-        Sheet(output / "audit.csv", labelled.task).write(shared)
+        write_table(shared, output / "audit.csv")
 
 
 def _copy_record(labelled: Labelled, path: Path, quotable: Collection[str]) -> None:

@@ -58,14 +58,15 @@ class Evaluation(Shown):
         missing = ", ".join(f"{self.counts[n]:,} {n}" for n in UNLABELLED if self.counts[n])
         return (
             f"The models' labels on {self.n:,} rows, against {codes}. Not scored: "
-            f"{self.excluded:,} that a model learned from, and {missing or '0'} with no label."
+            f"{self.excluded:,} that a model learned from, and {self.missing:,} with no label"
+            f"{missing and f' ({missing})'}."
         )
 
     def parts(self) -> list[Part]:
         tables = [self.by_voter, self.by_source, self.by_length, *self.by.values()]
-        parts = [self.headline, *self.scores.parts()[1:], *map(readable, tables)]
+        parts = [self.headline, *self.scores.parts()[1:], *map(_readable, tables)]
         if len(self.sensitivity) > 1:
-            parts += [readable(self.sensitivity), SENSITIVITY]
+            parts += [_readable(self.sensitivity), SENSITIVITY]
         if self.comparison:
             parts += ["This run is a, and the other is b.", *self.comparison.parts()]
         return parts
@@ -130,8 +131,8 @@ class Coded:
             line[f"{name}_low"], line[f"{name}_high"] = scores.intervals[name]
         return line
 
-    def _groups(self, column: str, title: str) -> pd.DataFrame:
-        groups = self._scores(self._predicted, self._gold, by=self._rows[column]).groups
+    def _groups(self, by: pd.Series, title: str) -> pd.DataFrame:
+        groups = self._scores(self._predicted, self._gold, by=by).groups
         assert groups is not None
         return groups.rename_axis(title)
 
@@ -147,10 +148,10 @@ class Coded:
             self._scores(self._predicted, self._gold, probabilities=rows[labelled.probabilities]),
             counts | {"excluded": self._excluded},
             _table(voters, "voter"),
-            self._groups("model_source", "source"),
-            self._groups("length", "characters"),
+            self._groups(rows.model_source, "source"),
+            self._groups(_quarters(rows.length), "characters, from"),
             self.sensitivity(),
-            {name: self._groups(f"extra:{name}", name) for name in by},
+            {name: self._groups(rows[f"extra:{name}"], name) for name in by},
         )
 
     def sensitivity(self) -> pd.DataFrame:
@@ -179,11 +180,17 @@ class Coded:
         )
 
 
+def _quarters(lengths: pd.Series) -> pd.Series:
+    """The least length in each row's quarter."""
+    least = lengths.quantile([0, 0.25, 0.5, 0.75], "lower").to_numpy()
+    return pd.Series(least[least.searchsorted(lengths, "right") - 1], lengths.index)
+
+
 def _table(lines: dict[str, dict[str, float]], title: str) -> pd.DataFrame:
     return pd.DataFrame(list(lines.values()), pd.Index(list(lines), name=title))
 
 
-def readable(table: pd.DataFrame) -> pd.DataFrame:
+def _readable(table: pd.DataFrame) -> pd.DataFrame:
     """A table of groups, with each score and its interval in one cell."""
     cells = {
         name: [with_interval(*row) for row in table[[name, f"{name}_low", f"{name}_high"]].values]

@@ -70,7 +70,8 @@ def _joined(labelled: Labelled) -> Iterator[pd.DataFrame]:
     _note_new_codes(labelled)
     for chunk, labels in labelled.chunks(labelled.columns, own):
         table = chunk[[f"extra:{name}" for name in own]].set_axis(own, axis=1)
-        labels = pd.concat([labels, _flags(labels.label, labelled)], axis=1)
+        if labelled.task.multi:
+            labels = labels.assign(**_flags(labels.label, labelled))
         yield pd.concat([table, labels.rename(columns=names)], axis=1)
 
 
@@ -101,14 +102,13 @@ def _flag_names(labelled: Labelled) -> dict[str, str]:
     return {f"has_{label}": label for label in labelled.task.labels if labelled.task.multi}
 
 
-def _flags(labels: pd.Series, labelled: Labelled) -> pd.DataFrame:
+def _flags(labels: pd.Series, labelled: Labelled) -> dict[str, pd.Series]:
     """For a multi-label task, a 0/1 column for each label."""
     held = {value: labelled.task.split(value) for value in labels.dropna().unique()}
-    columns = {
+    return {
         name: labels.map({value: int(label in held[value]) for value in held}).astype("Int64")
         for name, label in _flag_names(labelled).items()
     }
-    return pd.DataFrame(columns, labels.index)
 
 
 def _names(labelled: Labelled) -> dict[str, str]:

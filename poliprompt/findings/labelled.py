@@ -1,5 +1,6 @@
 """A run's labels beside its data, as the data is now."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import TypeAlias
@@ -7,6 +8,7 @@ from typing import TypeAlias
 import numpy as np
 import pandas as pd
 
+from poliprompt.annotation.state import STATE
 from poliprompt.corpus import read_corpus
 from poliprompt.errors import InputError
 from poliprompt.pool.sample import with_keys
@@ -18,6 +20,9 @@ from poliprompt.tables import column_names, shards
 
 RunLike: TypeAlias = "Run | str | Path"
 SOURCES = ("source", "model_source")
+_OWN_FILES = re.compile(
+    r"labels(\.\d.*)?\.(csv|parquet)|(pool|audit|review)\.(csv|xlsx)|rules(\.previous)?\.txt"
+)
 HELD_BYTES = 300_000_000  # of texts; a larger corpus is read again for the few that are shown
 
 
@@ -118,18 +123,20 @@ class Labelled:
         """Refuse a file name that would replace an input, or a file that the run keeps."""
         settings, path = self.run.settings, target.resolve()
         given = [settings.pool.path, settings.rules.path, settings.costs, settings.router]
-        inputs = [self.run.path, *shards(self.data.path), *settings.human, *filter(None, given)]
+        inputs = [
+            str(self.run.path),
+            *shards(self.data.path),
+            *settings.human,
+            *filter(None, given),
+        ]
         inputs += settings.prompts.values()
         if any(Path(p).exists() and path.exists() and path.samefile(p) for p in inputs):
             raise InputError(f"{target} is an input, and would be overwritten. Name another file.")
-        if path.is_relative_to(Path(self.data.path).resolve()) or (
-            path.resolve().match(self.data.path)
-        ):
+        if path.is_relative_to(Path(self.data.path).resolve()) or (path.match(self.data.path)):
             raise InputError(f"{target} would become a part of the data. Name another file.")
         output = self.output.resolve()
-        own = ("labels", "pool", "audit", "review", "manifest", "rules", "plan", "router")
-        if path.is_relative_to(output / "state") or (
-            path.parent == output and path.name.lower().partition(".")[0] in own
+        if path.is_relative_to(output / STATE) or (
+            path.parent == output and _OWN_FILES.fullmatch(path.name.lower())
         ):
             raise InputError(f"{target} is a name that the run uses. Name another file.")
 

@@ -26,7 +26,7 @@ def typed_columns(
     for chunk in chunks:
         if held is None:
             held = {(name, kind): [] for name in chunk if name != id for kind in (_NUMBER, _DATE)}
-            held |= {(id, _WHOLE): []} if id in chunk else {}
+            held |= {(id, _WHOLE): []} if id and id in chunk else {}
         for name, kind in list(held):
             if chunk[name].str.fullmatch(rf" *(?:{kind}|NA|NaN|nan|\.)? *").all():
                 held[name, kind].append(chunk[name])
@@ -34,11 +34,13 @@ def typed_columns(
                 del held[name, kind]
     typed = {}
     for (name, kind), parts in (held or {}).items():
-        cells = pd.concat(parts, ignore_index=True)
+        places, distinct = pd.concat(parts).factorize()
+        cells = pd.Series(distinct, name=name)
         if name in typed or not cells.str.contains(r"\d").any():
             continue
         try:
-            typed[name] = _dates(cells, day_first) if kind == _DATE else _numbers(cells)
+            values = _dates(cells, day_first) if kind == _DATE else _numbers(cells)
+            typed[name] = values.take(places)
         except InputError as doubt:
             if kind == _DATE or (name, _DATE) not in (held or {}):
                 note(f"{name!r} is exported as text. {doubt}")

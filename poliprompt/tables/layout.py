@@ -39,11 +39,15 @@ class Request:
     def choose(self, header: Row) -> dict[str, int]:
         """The name of each wanted column, and its position in the header."""
         names = [name.strip() or f"column {n}" for n, name in enumerate(header, 1)]
-        chosen: dict[str, int] = {}
+        every: dict[str, int] = {}
+        for position, name in enumerate(names):
+            every[f"{name} (column {position + 1})" if name in every else name] = position
         if self.columns is None:
-            for position, name in enumerate(names):
-                chosen[f"{name} (column {position + 1})" if name in chosen else name] = position
-            return chosen
+            return every
+        # Whoever asks for every column has seen how the repeated names are told apart.
+        if every.keys() <= set(self.columns):
+            names = list(every)
+        chosen = {}
         for name in self.columns:
             found = _matches(name, names)
             if not found:

@@ -63,6 +63,11 @@ def test_text_formats_keep_every_cell_and_follow_the_data(awkward, tmp_path):
     assert table.pp_source[0] == "pending"
 
 
+def test_repeated_column_names_are_both_exported(finished, articles):
+    finished.set(articles.rename(columns={"age": "paper"}))
+    assert labelled_data(finished.file)["paper (column 6)"].tolist() == articles.age.tolist()
+
+
 def test_an_ambiguous_date_stays_text_until_it_is_settled(finished, articles, tmp_path):
     finished.set(articles.assign(date="03/04/2020"))
     assert "--day-first" in finished.cli("export", tmp_path / "out.parquet").stderr

@@ -20,7 +20,7 @@ OUTCOMES = {
     "empty": "No text",
 }
 THICKNESS = 140  # of all rows together
-ROOM = 34  # for a node's two lines of text
+ROOM = 36  # for a node's two lines of text
 LEFT, RIGHT = 108, 340
 
 

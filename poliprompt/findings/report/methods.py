@@ -12,7 +12,7 @@ from poliprompt.measures.display import number
 from poliprompt.voting.base import JUDGE
 
 _OUTCOMES = {
-    "consensus": "the voters agreed on {}",
+    "consensus": "the voters' consensus decided {}",
     "voter": "one voter decided {}",
     "judge": "the judge decided {}",
     "human": "people coded {}",

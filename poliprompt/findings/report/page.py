@@ -16,7 +16,7 @@ from poliprompt.files import write_text
 from poliprompt.findings.audit import blind_codes
 from poliprompt.findings.doubts import doubt_columns, ranked, reason_columns, showable
 from poliprompt.findings.estimates import shares
-from poliprompt.findings.evaluation import SENSITIVITY, Coded, Evaluation, readable
+from poliprompt.findings.evaluation import SENSITIVITY, Coded, Evaluation
 from poliprompt.findings.labelled import Labelled, RunLike, refuse_pending
 from poliprompt.findings.report.flow import flow
 from poliprompt.findings.report.methods import methods
@@ -134,7 +134,6 @@ def _render(**facts: Any) -> str:
         "dollars": dollars,
         "number": number,
         "percent": "{:.1%}".format,
-        "readable": readable,
     }
     style, script = ((FOLDER / name).read_text("utf-8") for name in ("page.css", "page.js"))
     allowed = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
