@@ -8,6 +8,8 @@ import pandas as pd
 from poliprompt.hashing import digest, text_key
 
 SAMPLE_SIZE = 20_000
+SAMPLE_CHARACTERS = 60_000_000  # long texts make a smaller sample, down to a tenth of its size
+_LOTS = 2**64
 
 
 @dataclass(slots=True)
@@ -30,14 +32,18 @@ def with_keys(chunk: pd.DataFrame) -> pd.DataFrame:
 class Sample:
     """Each distinct text draws a lot from its hash, and the lowest lots stay."""
 
-    def __init__(self, seed: int, size: int = SAMPLE_SIZE) -> None:
-        self._size = size
+    def __init__(
+        self, seed: int, size: int = SAMPLE_SIZE, characters: int = SAMPLE_CHARACTERS
+    ) -> None:
+        self._size, self._characters = size, characters
         self._factor = np.uint64(int(digest(seed)[:16], 16) | 1)
-        self._highest = 2**64 - 1
+        self._highest = _LOTS - 1  # just below the lowest lot that was left out
         self._drawn: dict[str, Drawn] = {}
+        self._new = self._new_characters = 0  # since the last trim
 
     def add(self, chunk: pd.DataFrame) -> None:
-        chunk = with_keys(chunk[chunk.text != ""])
+        chunk = with_keys(chunk)
+        chunk = chunk[chunk.key != ""] if "" in chunk.key.tolist() else chunk
         lots = np.frombuffer(bytes.fromhex("".join(chunk.key.tolist())), ">u8")[::2] * self._factor
         low = lots <= self._highest
         columns = chunk[low].reindex(columns=["key", "text", "language", "gold"], fill_value="")
@@ -48,19 +54,27 @@ class Sample:
             drawn = self._drawn.setdefault(key, Drawn(lot, id, text, language or None))
             if gold:
                 drawn.gold.append(gold)
-        if len(self._drawn) > 1.25 * self._size:
+            self._new += 1
+            self._new_characters += len(text)
+        if self._new > self._size / 2 or self._new_characters > self._characters / 4:
             self._trim()
 
     def _trim(self) -> None:
-        ordered = sorted(self._drawn.items(), key=lambda item: item[1].lot)
-        if len(ordered) > self._size:
-            self._highest = ordered[self._size - 1][1].lot
-        self._drawn = dict(ordered[: self._size])
+        keys, drawn = list(self._drawn), list(self._drawn.values())
+        order = np.array([one.lot for one in drawn], np.uint64).argsort()
+        totals = np.array([len(one.text) for one in drawn])[order].cumsum()
+        fit = int(totals.searchsorted(self._characters, "right"))
+        kept = min(self._size, max(fit, self._size // 10))
+        if len(drawn) > kept:
+            self._highest = drawn[order[kept]].lot - 1
+        self._drawn = {keys[at]: drawn[at] for at in order[:kept].tolist()}
+        self._new = self._new_characters = 0
 
     @property
     def drawn(self) -> dict[str, Drawn]:
         """By key, in a random order."""
-        self._trim()
+        if self._new:
+            self._trim()
         return self._drawn
 
     @property
@@ -69,6 +83,5 @@ class Sample:
 
     @property
     def distinct(self) -> int:
-        """The number of distinct texts seen: exact up to the sample's size, then within 2%."""
-        count = len(self.drawn)
-        return count if self._highest == 2**64 - 1 else round((count - 1) * 2**64 / self._highest)
+        """The number of distinct texts seen: exact while the sample holds all, then estimated."""
+        return round(len(self.drawn) * _LOTS / (self._highest + 1))

@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +16,8 @@ from poliprompt.annotation.summary import Summary
 from poliprompt.annotation.workshop import Workshop
 from poliprompt.codes import tie_note
 from poliprompt.corpus import read_corpus
-from poliprompt.errors import Incomplete, InputError, PoliPromptError
+from poliprompt.embeddings.hosted import HostedEmbedder
+from poliprompt.errors import Incomplete, InputError, PoliPromptError, missing_extra
 from poliprompt.hashing import digest
 from poliprompt.progress import note
 from poliprompt.runs.outputs import Outputs, team_key
@@ -24,6 +27,7 @@ from poliprompt.runs.survey import Survey
 from poliprompt.sheets import Sheet
 from poliprompt.tables import shards
 from poliprompt.voting.base import Team
+from poliprompt.voting.pipeline import briefing_of
 
 SHEETS = ("audit.csv", "review.csv")  # a later one's code stands over an earlier one's
 
@@ -82,7 +86,9 @@ class Run:
             from poliprompt.runs.replay import replay
 
             return replay(self.settings, self.task, self.outputs)
-        shop = self.shop
+        shop, on_ray = self.shop, self.settings.engine.name == "ray"
+        if on_ray and not find_spec("ray"):
+            raise missing_extra("engine: ray", "ray")
         with self.prepared() as (pool, survey):
             team, estimate = None, None
             try:
@@ -92,12 +98,24 @@ class Run:
                     estimate = shop.estimate(survey.sample, survey.rows, compare=False)
                     check_before_spending(estimate, shop.dispatcher)
                 team = self.with_human_codes(shop.fitting.team)
+                if on_ray and estimate:
+                    self._fill_record(team, survey)
                 return self._label(team, survey, estimate)
             except (PoliPromptError, KeyboardInterrupt) as stop:
                 shop.dispatcher.close()
                 if team or (isinstance(stop, Incomplete) and not self.outputs.labels.exists()):
                     self._label(team or shop.idle_team(), survey, estimate, recall=True)
                 raise
+
+    def _fill_record(self, team: Team, survey: Survey) -> None:
+        from poliprompt.engines.cluster import fill_record
+
+        embeds = briefing_of(team) or set(self.shop.panel.local_kinds) - {"lexical"}
+        if embeds and isinstance(self.shop.fitting.embedder, HostedEmbedder):
+            note("A hosted embedder is paid for, so this run stays in one process, without Ray.")
+            return
+        read = partial(read_corpus, self.settings.data, self.task)
+        fill_record(self.settings.engine, team, read, survey.chunks, self.shop.dispatcher.record)
 
     def _label(
         self, team: Team, survey: Survey, estimate: Estimate | None, recall: bool = False
@@ -115,8 +133,14 @@ class Run:
     def _facts(self, survey: Survey, summary: Summary, fitted: bool) -> dict[str, Any]:
         fitting = self.shop.fitting
         asked = fitted and self.shop.panel.llms
+        priced = summary.estimate.to_dict() if summary.estimate and summary.estimate.usd else None
         return {
-            "settings": self.settings.model_dump(mode="json", by_alias=True, exclude_none=True),
+            "settings": self.settings.model_dump(
+                mode="json", by_alias=True, exclude_none=True, exclude={"engine"}
+            ),
+            "engine": self.settings.engine.name,
+            # A later run prices only what is left, and the report compares the whole cost.
+            "estimate": self.outputs.manifest().get("estimate") or priced,
             "run_file": self._file_key(),
             "data": {"rows": survey.rows, "digest": survey.digest},
             "embedder": self.shop.state.get("embedder"),
@@ -127,7 +151,8 @@ class Run:
         }
 
     def _file_key(self) -> str:
-        return digest(self.settings.model_dump(mode="json"), self.shop.fitting.pool.codes)
+        settings = self.settings.model_dump(mode="json", exclude={"engine"})
+        return digest(settings, self.shop.fitting.pool.codes)
 
     def _finished_before(self, survey: Survey) -> bool:
         """Then the record holds every answer, and there is nothing to price."""

@@ -2,7 +2,10 @@
 
 from typing import Annotated, Literal
 
+from pydantic import Field, field_validator
+
 from poliprompt.annotation.settings import MethodSettings
+from poliprompt.engines.settings import EngineSettings
 from poliprompt.settings import DataSettings, Location, OneOrMore, TaskSettings
 
 
@@ -17,3 +20,15 @@ class RunSettings(MethodSettings):
     """Rebuild the labels from the output folder's record alone. `poliprompt bundle` sets it."""
     labels_format: Literal["csv", "parquet"] = "csv"
     """The format of the labels file."""
+    engine: EngineSettings = Field("local", validate_default=True)
+    """Where local models run: local, ray, or Ray's settings."""
+
+    @field_validator("output")
+    @classmethod
+    def _on_a_disk(cls, output: str | None) -> str | None:
+        if "://" in (output or ""):
+            raise ValueError(
+                "the run's record needs a folder on a disk. To put the labels in object storage: "
+                "poliprompt export RUN URL"
+            )
+        return output

@@ -10,6 +10,7 @@ from poliprompt.errors import InputError, some
 from poliprompt.hashing import text_key
 from poliprompt.pool.sample import Sample, with_keys
 from poliprompt.progress import bar
+from poliprompt.voting.by_chunk import chunk_key
 
 
 class Survey:
@@ -26,6 +27,7 @@ class Survey:
         self.present: dict[str, list[str]] = defaultdict(list)  # the gold values, by watched key
         self.rows = self.ties = self.without_gold = 0
         self.digest = ""
+        self.chunks: dict[str, int] = {}  # the number of distinct texts, by chunk key
         id_hashes = []
         with bar("Reading", None, "rows") as progress:
             for chunk in map(with_keys, chunks()):
@@ -38,7 +40,9 @@ class Survey:
 
     def _add(self, chunk: pd.DataFrame, watched: Collection[str]) -> None:
         self.rows += len(chunk)
-        self.digest = text_key(self.digest + ",".join(chunk.key.tolist()))
+        keys = chunk.key.tolist()
+        self.digest = text_key(self.digest + ",".join(keys))
+        self.chunks[chunk_key(chunk)] = len({*keys} - {""})
         self.sample.add(chunk)
         if "gold" in chunk:
             self.gold_sample.add(chunk[chunk.gold != ""])

@@ -1,9 +1,9 @@
 """Chunks in, decided chunks out. Each row moves on as soon as its own answers have come."""
 
-import json
-import zlib
+import gc
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import cast
 
@@ -11,13 +11,13 @@ import numpy as np
 import pandas as pd
 
 from poliprompt.answers import PENDING, Answer
-from poliprompt.hashing import text_key
 from poliprompt.models.batches import MOST_REQUESTS
 from poliprompt.models.dispatcher import Dispatcher, Inbox
 from poliprompt.models.jobs import Question, Stage
 from poliprompt.pool.sample import with_keys
 from poliprompt.voting.base import Decision, Row, Team, question_id
-from poliprompt.voting.llm import LLMVoter
+from poliprompt.voting.by_chunk import chunk_key, distinct_rows, load_values, save_values
+from poliprompt.voting.llm import Briefing, LLMVoter
 from poliprompt.voting.local import LocalVoter
 
 READ_AHEAD_ROWS = 2000  # the next chunk is read once fewer rows than this are open
@@ -50,7 +50,7 @@ class Pipeline:
         self._recall = recall
         self._on_decided = on_decided
         self._random = np.random.default_rng(seed)
-        self._first = cast(Sequence[str], team.policy.step({}))
+        self._first, self._briefing = first_voters(team), briefing_of(team)
         self._names = {cast(Stage, voter): name for name, voter in team.voters.items()}
         self._inbox = Inbox()
         self._unpacked: dict[str, list[Question]] = defaultdict(list)
@@ -59,15 +59,16 @@ class Pipeline:
     def run(self, tables: Iterable[pd.DataFrame]) -> Iterator[Chunk]:
         """The chunks in their order."""
         held: deque[Chunk] = deque()
-        for table in tables:
-            held.append(self._admit(with_keys(table)))
-            self._dispatcher.batches.flush(at_least=MOST_REQUESTS)
-            while held and (
-                held[0].done or self._open > READ_AHEAD_ROWS or len(held) >= MOST_CHUNKS
-            ):
+        with _seldom_collecting():
+            for table in tables:
+                held.append(self._admit(with_keys(table)))
+                self._dispatcher.batches.flush(at_least=MOST_REQUESTS)
+                while held and (
+                    held[0].done or self._open > READ_AHEAD_ROWS or len(held) >= MOST_CHUNKS
+                ):
+                    yield from self._release(held)
+            while held:
                 yield from self._release(held)
-        while held:
-            yield from self._release(held)
         self._dispatcher.batches.flush()
 
     def _release(self, held: deque[Chunk]) -> Iterator[Chunk]:
@@ -88,10 +89,11 @@ class Pipeline:
         )
 
     def _admit(self, table: pd.DataFrame) -> Chunk:
-        languages = table.language.tolist() if "language" in table else [None] * len(table)
-        columns = zip(table.key.tolist(), table.text.tolist(), languages, strict=True)
-        rows = {key: Row(key, text, language) for key, text, language in columns if key}
+        rows, key = distinct_rows(table), chunk_key(table)
         listed = list(rows.values())
+        if self._briefing and (chosen := load_values(self._record, self._briefing.key, key)):
+            for row, examples in zip(listed, chosen, strict=True):  # a cluster's work
+                row.examples = examples
         # In random order, so that a run that stops on a sorted file is not just its first months.
         shuffled = [listed[at] for at in self._random.permutation(len(listed)).tolist()]
         for rank, row in enumerate(shuffled, self._admitted):
@@ -103,7 +105,7 @@ class Pipeline:
         ready = []
         for name in sorted(self._first, key=lambda name: not self._team.voters[name].local):
             if self._team.voters[name].local:
-                given = zip(listed, self._chunk_answers(name, listed), strict=True)
+                given = zip(listed, self._chunk_answers(name, key, listed), strict=True)
                 ready += [row for row, answer in given if _complete(row, name, answer)]
             else:
                 ready += self._ask(name, shuffled)
@@ -159,17 +161,38 @@ class Pipeline:
         if count:
             self._dispatcher.submit(llm, questions[:count], self._inbox)
 
-    def _chunk_answers(self, name: str, rows: list[Row]) -> list[Answer]:
+    def _chunk_answers(self, name: str, key: str, rows: list[Row]) -> list[Answer]:
         voter = cast(LocalVoter, self._team.voters[name])
-        key = text_key(voter.key + "".join(row.key + (row.language or "") for row in rows))
-        if stored := self._record.chunk(key):
-            return [Answer.from_list(fields) for fields in json.loads(zlib.decompress(stored))]
+        if stored := load_values(self._record, voter.key, key):
+            return list(map(Answer.from_list, stored))
         if self._recall or not rows:
             return [PENDING] * len(rows)
         answers = voter.answers(rows)
         if not self._dispatcher.dry:
-            self._record.add_chunk(key, voter.key, zlib.compress(json.dumps(answers).encode(), 1))
+            save_values(self._record, voter.key, key, answers)
         return answers
+
+
+def first_voters(team: Team) -> Sequence[str]:
+    """Those that are asked about every text."""
+    return cast(Sequence[str], team.policy.step({}))
+
+
+def briefing_of(team: Team) -> Briefing | None:
+    """What the team's LLMs are told, if that includes examples."""
+    briefings = (voter.briefing for voter in team.voters.values() if isinstance(voter, LLMVoter))
+    return next((briefing for briefing in briefings if briefing.retriever), None)
+
+
+@contextmanager
+def _seldom_collecting() -> Iterator[None]:
+    """Rows hold no cycles, yet searching them for some would take a fifth of a run's time."""
+    young, *older = gc.get_threshold()
+    gc.set_threshold(young and max(young, 100_000), *older)
+    try:
+        yield
+    finally:
+        gc.set_threshold(young, *older)
 
 
 def _complete(row: Row, name: str, answer: Answer) -> bool:

@@ -1,0 +1,1 @@
+"""Local models on a Ray cluster. Only `settings` imports without Ray."""
