@@ -21,7 +21,6 @@ COMMANDS = [
     "review",
     "audit",
     "infer",
-    "infer --by party",
     "infer --formula attack~age --fixed-effects paper --cluster paper",
     "index --outlet paper --positive attack",
     "report",

@@ -70,7 +70,8 @@ def showable(table: pd.DataFrame, labelled: Labelled) -> pd.DataFrame:
     typed = table.key[audited].map(blind.label.to_dict()).astype("str")
     codes.update(typed[typed != ""])
     awaited = typed.index[(typed == "") & (table.gold[audited] == "")]
-    return table.assign(coded=codes).drop(awaited)
+    table = table.assign(coded=codes)
+    return table.drop(awaited) if len(awaited) else table  # `drop` copies every column
 
 
 def ranked(table: pd.DataFrame, labelled: Labelled) -> pd.DataFrame:

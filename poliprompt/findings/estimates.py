@@ -82,9 +82,8 @@ def infer(
     table = labelled.table(["model_label", "model_source"], columns, gold=True)
     refuse_pending(table)
     drawn = blind_codes(labelled, table)
-    table = table[table.key != ""]
-    predicted = _predicted(table, task)
     data = table[[f"extra:{name}" for name in columns]].set_axis(columns, axis=1)
+    predicted, data = _predicted(table, task), data[table.key != ""]
     if formula:
         if right and not scale:
             formula = f"{_label(outcome.strip(), task)} ~ {right}"
@@ -110,9 +109,9 @@ def shares(table: pd.DataFrame, drawn: pd.DataFrame, task: Task, labels: Sequenc
 
 
 def _predicted(table: pd.DataFrame, task: Task) -> pd.Series:
-    """The categories declare the labels that no row has."""
+    """For the rows with a text. The categories declare the labels that no row has."""
     known = dict.fromkeys([*task.labels, *table.model_label.dropna().unique()])
-    return table.model_label.astype(pd.CategoricalDtype(list(known)))
+    return table.model_label.astype(pd.CategoricalDtype(list(known)))[table.key != ""]
 
 
 def _label(typed: str, task: Task) -> str:

@@ -97,17 +97,19 @@ class Coded:
 
     def __init__(self, labelled: Labelled, table: pd.DataFrame, codes: Codes | None = None) -> None:
         self._labelled = labelled
-        gold = table.gold != ""
         audited = (labelled.output / DESIGN).exists()
-        self.codes: Codes = codes or ("gold" if (gold & ~table.seen).any() else "audit")
+        self.codes: Codes = codes or (
+            "gold" if ((table.gold != "") & ~table.seen).any() else "audit"
+        )
         if self.codes == "audit" and (audited or codes):
             drawn = blind_codes(labelled, table)
             rows = table.loc[drawn.index].assign(gold=drawn.code)
             weights = 1 / drawn.probability
         else:
-            rows, weights = table[gold], None
-        self._excluded = int(rows.seen.sum())
-        self._rows = rows[~rows.seen]
+            rows, weights = table, None
+        coded = rows.gold != ""
+        self._excluded = int((coded & rows.seen).sum())
+        self._rows = rows[coded & ~rows.seen]
         self._weights = None if weights is None else weights[~rows.seen]
         if self._rows.empty:
             raise InputError(

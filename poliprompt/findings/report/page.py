@@ -105,7 +105,7 @@ def _classes(table: pd.DataFrame, labelled: Labelled) -> pd.DataFrame:
     try:
         refuse_pending(table)
         drawn = blind_codes(labelled, table)
-        return classes.join(shares(table[table.key != ""], drawn, task, classes.index).corrected)
+        return classes.join(shares(table, drawn, task, classes.index).corrected)
     except PoliPromptError:  # no finished audit
         return classes
 
