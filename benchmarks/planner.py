@@ -100,6 +100,7 @@ class Case:
             "plan_f1": macro_f1(ours),
             "scheme_usd": self.scheme[1],
             "plan_usd": our_usd,
+            "cost_ratio": our_usd / self.scheme[1],
             "foreseen_usd": chosen.usd,
             "pilot_usd": found.pilot_usd,
             "seconds": seconds,
@@ -111,7 +112,7 @@ def report(name: str, trials: list[dict]) -> None:
     results = pd.DataFrame(trials)
     mean = results.drop(columns="plan").mean()
     print(f"{name}\n{results.round(4).to_string()}\nmean {mean.round(4).to_dict()}")
-    print(f"cost against the scheme: {mean.plan_usd / mean.scheme_usd:.0%}\n", flush=True)
+    print(flush=True)
 
 
 def _forget_answers() -> None:

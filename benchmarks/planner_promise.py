@@ -73,7 +73,7 @@ def main() -> None:
     pilots, random = parser.parse_args().pilots, np.random.default_rng(0)
     for name, setting in FIXED.items():
         print(f"{name}: {sum(fixed_plans(random, pilots, *setting))} of {pilots}", flush=True)
-    print(f"fitted routers: {sum(routers(random, pilots // 2))} of {pilots // 2}")
+    print(f"fitted routers: {sum(routers(random, pilots // 4))} of {pilots // 4}")
 
 
 if __name__ == "__main__":

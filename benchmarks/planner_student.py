@@ -8,10 +8,12 @@ Each model is right with a fixed chance, and all of them err more often on the s
 import numpy as np
 import pandas as pd
 
-from benchmarks.planner import Case, arguments, report
+from benchmarks.planner import FIXED, Case, arguments, report
+from poliprompt.planning import candidates
 from tests.server import Server
 
 ERRORS = {"first": 0.15, "second": 0.2, "strong": 0.07}
+PACKED = FIXED | {"pack": 10}  # the simulated models read neither rules nor examples
 
 
 def main() -> None:
@@ -28,11 +30,18 @@ def main() -> None:
     for model, error in ERRORS.items():
         wrong = random.random(len(ads)) < error * hardness
         ads[model] = tones[(truth + wrong * random.integers(1, 3, len(ads))) % 3]
+    ads["model_label"] = ads["first"].where(ads["first"] == ads.second, ads.strong)
     for size in given.sizes:
-        with Server(keep_calls=False) as server:
-            case = Case(server, ads[:size], ["first", "second"], "strong")
-            trials = [case.trial(seed=seed) for seed in given.seeds]
-        report(f"{len(ads[:size])} ads", trials)
+        measure(ads[:size], given.seeds, "ads")
+    candidates.LARGE_CORPUS = len(ads) + 1
+    measure(ads[: max(given.sizes)], given.seeds, "ads, without the student")
+
+
+def measure(ads: pd.DataFrame, seeds: list[int], name: str) -> None:
+    with Server(keep_calls=False) as server:
+        case = Case(server, ads, ["first", "second"], "strong")
+        case.scheme = ads, np.nan  # its labels follow from the simulated answers
+        report(f"{len(ads)} {name}", [case.trial(seed=seed, **PACKED) for seed in seeds])
 
 
 if __name__ == "__main__":

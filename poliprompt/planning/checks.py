@@ -22,7 +22,7 @@ def human_labels(sheet: Sheet, pool: RunPool, survey: Survey, total: int) -> tup
     except Incomplete as uncoded:
         coded = Pool()
         waiting.append(str(uncoded).removesuffix("\nThen: poliprompt run RUN"))
-    taken = {*coded.codes, *pool.texts}
+    taken = {*(pool.texts if pool.size else coded.codes)}
     wanted = max(total - len(taken), 0)
     _draw(sheet, survey, taken, wanted)
     codes = sheet.codes().drop(index=list(taken), errors="ignore")

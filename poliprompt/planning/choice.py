@@ -10,6 +10,7 @@ from poliprompt.display import dollars
 from poliprompt.planning.scoring import Scoreboard
 
 TOLERANCE = 0.015  # the most that a plan may lose to the scheme if all of its luck is taken away
+RESERVE = 1.05  # a request is sent only while its worst case fits the budget
 ROUNDING = 1e-9
 
 
@@ -17,6 +18,24 @@ class Choice(NamedTuple):
     winner: int | None
     reason: str
     more_labels: int | None = None  # about how many more would settle an open question
+
+
+def choose(
+    board: Scoreboard,
+    by_row: Floats,
+    texts: int,
+    max_usd: float | None,
+    min_score: float | None,
+) -> Choice:
+    """`by_row` has what each plan paid for each row of the pilot, and `texts` is the corpus."""
+    usd = by_row.mean(axis=1) * texts
+    most = RESERVE * (usd + 3 * texts * by_row.std(axis=1) / math.sqrt(by_row.shape[1]))
+    affordable = most <= (math.inf if max_usd is None else max_usd)
+    if min_score is not None and affordable.any():
+        return reaching(board, usd, affordable, min_score)
+    if max_usd is not None:
+        return best_within(board, usd, affordable, max_usd)
+    return as_good_as_scheme(board, usd)
 
 
 def as_good_as_scheme(board: Scoreboard, usd: Floats) -> Choice:

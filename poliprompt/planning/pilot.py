@@ -10,7 +10,7 @@ import pandas as pd
 from poliprompt.annotation.dry_run import dry_run
 from poliprompt.annotation.estimate import Estimate
 from poliprompt.annotation.fitting import Fitting, Pool
-from poliprompt.answers import Answer
+from poliprompt.answers import PENDING, Answer
 from poliprompt.errors import Incomplete
 from poliprompt.hashing import text_key
 from poliprompt.models.dispatcher import Dispatcher
@@ -48,6 +48,7 @@ class Pilot:
     fitting: Fitting
     styles: Styles
     checks: Pool
+    most_rows: int  # the checks, then as much of the pool as fits
     lessons: Sequence[str]  # uncoded texts that the judge labels for the student
     languages: Mapping[str, str | None]  # by text
 
@@ -55,7 +56,8 @@ class Pilot:
     def pool_texts(self) -> Sequence[str]:
         """The user's own rules may rest on the pool, and cannot be written again without it."""
         own_rules = self.styles.given.rules and self.fitting.settings.rules.path
-        return () if own_rules else self.fitting.pool.texts
+        room = 0 if own_rules else max(self.most_rows - len(self.checks.texts), 0)
+        return self.fitting.pool.texts[:room]
 
     def estimate(self) -> Estimate:
         """What is not cached yet."""
@@ -89,6 +91,8 @@ class Pilot:
                         "--pilot-usd or budget_usd, and plan again."
                     )
                 for row in chunk.rows.values():
+                    if PENDING in row.answers.values():
+                        raise Incomplete("A batch holds some answers. First: poliprompt run RUN")
                     heard[trial.style][row.text] |= {
                         name: self._as_billed(team.voters[name], answer)
                         for name, answer in row.answers.items()
@@ -128,7 +132,7 @@ class Pilot:
             yield fitting.rules, self.checks.texts
         for fold in range(min(RULE_FOLDS, len(pool))):
             texts = pool[fold::RULE_FOLDS]
-            rest = [text for text in pool if text not in texts]
+            rest = [text for text in fitting.pool.texts if text not in texts]
             labels = [fitting.pool.codes[text_key(text)] for text in rest]
             yield fitting.rule_writer.write(fitting.task, rest, labels) if rest else "", texts
 

@@ -24,7 +24,6 @@ from poliprompt.voting.base import JUDGE
 
 PLAN_FILE = "plan.yaml"
 ROUTER_FOLDER = "router"
-_KEPT = ("data", "task", "concurrency", "batch", "prompts", "costs", "labels_format")
 _ORDER = ("data", "task", "pool", "human")
 _COMMENTS = {
     "pool": "The coded pool of the first run.",
@@ -88,7 +87,7 @@ def _keys(run: Run, option: Option, budget: float | None) -> dict[str, Any]:
             long["folder"] = near(settings.folder)
         return long if len(long) > 1 else settings.model
 
-    keys = {key: value for key, value in _typed(given).items() if key in _KEPT}
+    keys = _typed(given)
     keys["data"]["path"] = near(given.data.path)
     keys |= {"costs": near(given.costs)} if given.costs else {}
     keys |= {"prompts": {k: near(v) for k, v in given.prompts.items()}} if given.prompts else {}
@@ -111,7 +110,7 @@ def _keys(run: Run, option: Option, budget: float | None) -> dict[str, Any]:
     return keys | {
         "pool": pool,
         "human": [CHECK_SHEET, *map(near, given.human), *sheets],
-        "embedder": model(given.embedder) if given.embedder else fitting.embedder.name,
+        "embedder": model(given.embedder) if given.embedder else fitting.state.get("embedder"),
         "rules": style.rules and {"path": near(given.rules.path or folder / "rules.txt")},
         "shots": _typed(given.shots) | {"k": style.shots},
         "voters": [voters[name] for name in option.voters],
@@ -129,4 +128,4 @@ def _typed(settings: Settings, only: set[str] | None = None) -> dict[str, Any]:
 
 
 def _comment(text: str) -> str:
-    return "".join(f"# {line}\n" for line in textwrap.wrap(text, 98))
+    return "".join(f"# {line}\n" for line in textwrap.wrap(" ".join(text.split()), 98))

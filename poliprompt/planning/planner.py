@@ -1,7 +1,7 @@
 """Planning from start to end: human labels, the pilot, the options, the choice, the run file."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
@@ -12,13 +12,12 @@ from poliprompt.annotation.state import State
 from poliprompt.display import dollars
 from poliprompt.errors import Incomplete, InputError
 from poliprompt.hashing import text_key
-from poliprompt.planning import choice
 from poliprompt.planning.candidates import all_options, lesson_texts
 from poliprompt.planning.checks import CHECK_SHEET, human_labels
-from poliprompt.planning.options import Option
+from poliprompt.planning.choice import choose
 from poliprompt.planning.pilot import JUDGE_VOTES, Heard, Pilot
 from poliprompt.planning.plan_file import ROUTER_FOLDER, retire_plan, write_plan
-from poliprompt.planning.result import Line, Plan, frontier
+from poliprompt.planning.result import Plan, frontier, lines_of
 from poliprompt.planning.routes import ROUTER
 from poliprompt.planning.scoring import Scoreboard, metric_named
 from poliprompt.planning.styles import Styles
@@ -28,7 +27,6 @@ from poliprompt.sheets import Sheet
 from poliprompt.voting.local import to_answers
 
 LABELS = 200
-RESERVE = 1.05  # a request is sent only while its worst case fits the budget
 
 
 def plan(
@@ -50,10 +48,10 @@ def plan(
     _check(run, max_usd, min_score, labels, pilot_usd)
     with run.prepared() as (pool, survey):
         shop, sample = run.shop, survey.sample
-        coded, checks = human_labels(
-            Sheet(run.output / CHECK_SHEET, run.task), pool, survey, labels
-        )
+        sheet = Sheet(run.output / CHECK_SHEET, run.task)
+        coded, checks = human_labels(sheet, pool, survey, labels)
         shop.learn_from(coded, sample.texts)
+        _ = shop.fitting.embedder  # the student needs one: its lack shows before any request
         texts, codes = [*checks.texts, *coded.texts], [*checks.labels, *coded.labels]
         human = dict(zip(texts, codes, strict=True))
         drawn = (sample.drawn | survey.gold_sample.drawn).values()
@@ -61,6 +59,7 @@ def plan(
             shop.fitting,
             Styles.of(shop.fitting),
             checks,
+            labels,
             lesson_texts(shop.fitting, sample, human),
             {one.text: one.language for one in drawn},
         )
@@ -81,8 +80,10 @@ def plan(
 
         # The pool is no random sample, so it compares plans, but supports no promise.
         scored = board(len(gold) if min_score is None else len(checks.texts))
-        won = _choose(scored, options, sample.distinct, max_usd, min_score)
-        lines = _lines(scored, options, sample.distinct)
+        won = choose(
+            scored, np.array([o.usd for o in options]), sample.distinct, max_usd, min_score
+        )
+        lines = lines_of(scored, options, sample.distinct)
         chosen = path = None
         if won.winner is None:
             retire_plan(run)
@@ -153,39 +154,3 @@ def _ask(pilot: Pilot, most_usd: float | None) -> Heard:
         note(cost)
     check_before_spending(estimate, dispatcher)
     return pilot.ask()
-
-
-def _choose(
-    board: Scoreboard,
-    options: Sequence[Option],
-    texts: int,
-    max_usd: float | None,
-    min_score: float | None,
-) -> choice.Choice:
-    by_row = np.array([option.usd for option in options])
-    usd = by_row.mean(axis=1) * texts
-    most = RESERVE * (usd + 3 * texts * by_row.std(axis=1) / math.sqrt(by_row.shape[1]))
-    affordable = most <= (math.inf if max_usd is None else max_usd)
-    if min_score is not None and affordable.any():
-        return choice.reaching(board, usd, affordable, min_score)
-    if max_usd is not None:
-        return choice.best_within(board, usd, affordable, max_usd)
-    return choice.as_good_as_scheme(board, usd)
-
-
-def _lines(board: Scoreboard, options: Sequence[Option], texts: int) -> list[Line]:
-    scores, ends = board.scores.tolist(), board.intervals().tolist()
-    return [
-        Line(
-            option.name,
-            str(option.style) if option.usd.any() else "no request",
-            score,
-            low,
-            high,
-            option.judged,
-            option.labels[: len(board.gold)].count(None),
-            float(option.usd.mean() * 1000),
-            float(option.usd.mean() * texts),
-        )
-        for option, score, (low, high) in zip(options, scores, ends, strict=True)
-    ]

@@ -7,6 +7,8 @@ from shlex import quote
 from typing import Any
 
 from poliprompt.display import dollars, grid
+from poliprompt.planning.options import Option
+from poliprompt.planning.scoring import Scoreboard
 
 _LEGEND = "judge reasons: it sees the text, but no votes. judge votes: it also gives no reasoning."
 
@@ -93,6 +95,24 @@ class Plan:
             ],
             left=2,
         )
+
+
+def lines_of(board: Scoreboard, options: Sequence[Option], texts: int) -> list[Line]:
+    scores, ends = board.scores.tolist(), board.intervals().tolist()
+    return [
+        Line(
+            option.name,
+            str(option.style) if option.usd.any() else "no request",
+            score,
+            low,
+            high,
+            option.judged,
+            option.labels[: len(board.gold)].count(None),
+            float(option.usd.mean() * 1000),
+            float(option.usd.mean() * texts),
+        )
+        for option, score, (low, high) in zip(options, scores, ends, strict=True)
+    ]
 
 
 def frontier(lines: Sequence[Line], also: Sequence[Line | None]) -> list[Line]:
