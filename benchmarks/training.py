@@ -62,6 +62,8 @@ def populism(data):
 def multilingual(data):
     rows = pd.read_csv(data / "multilingual_sentiment/multilingual_sentiment.csv")
     task = Task("What is the tone of this tweet?", TONES)
+    by_language = rows.groupby("language")
+    rows = pd.concat(_sample(own, train=600, validation=200, test=300) for _, own in by_language)
     english = rows[(rows.split != "train") | (rows.language == "english")]
     for name, some in (("head", rows), ("english-only", english)):
         columns = {"languages": some.language, "parts": some.split, "threshold": "f1"}
@@ -70,7 +72,7 @@ def multilingual(data):
 
 def instruct(data):
     rows = pd.read_csv(data / "multilingual_sentiment/multilingual_sentiment.csv")
-    rows = _sample(rows[rows.language == "english"], train=600, validation=100, test=400)
+    rows = _sample(rows[rows.language == "english"], train=300, validation=45, test=200)
     task = Task("What is the tone of this tweet?", TONES)
     test = rows[rows.split == "test"]
     untuned = LikelihoodClassifier(task, INSTRUCTED, centre=[0, 0, 0])

@@ -1,12 +1,13 @@
 """An int8 copy of a classifier for ONNX Runtime. It is made once, and kept in the cache."""
 
 import logging
-import tempfile
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from importlib.util import find_spec
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -40,9 +41,11 @@ def int8_runner(key: str, config: Any, tokenizer: Any, load: Callable[[], Any]) 
     """A function from token ids to scores, or None if int8 does not suit this model."""
     path = cache_folder() / "int8" / f"{key}.onnx"
     unsuited = path.with_suffix(".unsuited")
-    if config.model_type not in FAMILIES or unsuited.exists() or not find_spec("onnx"):
+    if config.model_type not in FAMILIES or unsuited.exists():
         return None
     if not path.exists():
+        if not (find_spec("onnx") and find_spec("onnx_ir")):
+            return None
         probes, _ = hub.encode(tokenizer, PROBES, hub.token_limit(tokenizer, config))
         if not _convert(load(), probes, path):
             note("This model does not convert to int8 faithfully, so it runs at full precision.")
@@ -59,31 +62,50 @@ def _convert(network: Any, probes: list[list[int]], path: Path) -> bool:
     module = _Logits(network).eval()
     with torch.no_grad():
         exact = np.concatenate([module(torch.tensor([row])).numpy() for row in probes])
-    try:
-        with replacing(path) as scratch:
-            _export(module, probes[0], scratch)
-            if not np.abs(expit(_runner(scratch)(probes)) - expit(exact)).mean() <= MAX_DRIFT:
-                raise RuntimeError("The copy drifts from the model.")
-    except RuntimeError:  # also what PyTorch raises for an operation that ONNX lacks
-        return False
-    return True
+    with _scratch_folder(path.parent) as folder:
+        full, small = folder / "full.onnx", folder / "small.onnx"
+        options: Any = {"input_names": ["ids"], "dynamic_axes": {"ids": {1: "length"}}}
+        options |= {"opset_version": 17, "dynamo": False}
+        try:
+            torch.onnx.export(module, (torch.tensor(probes[:1]),), str(full), **options)
+        except RuntimeError:  # an operation that ONNX lacks
+            return False
+        for quantize in (_by_tensor, _by_block):
+            quantize(full, small)
+            if np.abs(expit(_runner(small)(probes)) - expit(exact)).mean() <= MAX_DRIFT:
+                with replacing(path) as scratch:
+                    small.replace(scratch)
+                return True
+    return False
 
 
-def _export(module: Any, example: list[int], path: Path) -> None:
+def _by_tensor(full: Path, small: Path) -> None:
+    """The quickest form. Seven-bit weights cannot overflow on processors without VNNI."""
     from onnxruntime.quantization import quantize_dynamic
 
-    logging.disable(logging.WARNING)  # the quantizer gives advice through the root logger
+    quantize_dynamic(full, small, ["MatMul"], per_channel=True, reduce_range=True)
+
+
+def _by_block(full: Path, small: Path) -> None:
+    """A scale for every 128 values, for models whose few huge activations swamp the others."""
+    from onnxruntime.quantization import matmul_nbits_quantizer as blocks
+
+    config = blocks.DefaultWeightOnlyQuantConfig(128, is_symmetric=True, accuracy_level=4, bits=8)
+    quantizer = blocks.MatMulNBitsQuantizer(str(full), algo_config=config)
+    quantizer.process()
+    quantizer.model.save_model_to_file(str(small))
+
+
+@contextmanager
+def _scratch_folder(parent: Path) -> Iterator[Path]:
+    """It also silences the converters, which would set up the root logger to give advice."""
+    parent.mkdir(parents=True, exist_ok=True)
+    logging.root.addHandler(silent := logging.NullHandler())
     try:
-        with tempfile.TemporaryDirectory(dir=path.parent) as folder, warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            full = Path(folder, "full.onnx")
-            axes = {"input_names": ["ids"], "dynamic_axes": {"ids": {1: "length"}}}
-            options: Any = {**axes, "opset_version": 17, "dynamo": False}
-            torch.onnx.export(module, (torch.tensor([example]),), str(full), **options)
-            # Seven-bit weights cannot overflow on processors without VNNI.
-            quantize_dynamic(full, path, ["MatMul"], per_channel=True, reduce_range=True)
+        with TemporaryDirectory(dir=parent) as folder, warnings.catch_warnings(action="ignore"):
+            yield Path(folder)
     finally:
-        logging.disable(logging.NOTSET)
+        logging.root.removeHandler(silent)
 
 
 def _runner(path: Path) -> Runner:

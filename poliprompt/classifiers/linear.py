@@ -16,7 +16,7 @@ from poliprompt.embeddings import Embedder, local_embedder
 from poliprompt.errors import InputError
 
 WEIGHTS = "linear.safetensors"
-BLOCK = 10_000
+BLOCK_CHARACTERS = 4_000_000  # of the texts whose terms are held at once
 
 
 @dataclass(frozen=True)
@@ -29,14 +29,14 @@ class Terms:
     @classmethod
     def fit(cls, texts: Sequence[str], characters: bool) -> "Terms":
         """Words and word pairs that occur in two texts or more, and perhaps character n-grams."""
-        ids, counts = np.unique(count_terms(texts).indices, return_counts=True)
-        kept = (counts >= min(2, counts.max())) & (characters | (ids < BUCKETS))
+        ids, counts = np.unique(count_terms(texts, characters).indices, return_counts=True)
+        kept = counts >= min(2, counts.max())
         idf = 1 + np.log((1 + len(texts)) / (1 + counts[kept]))
         return cls(ids[kept], idf.astype(np.float32))
 
     def weigh(self, texts: Sequence[str]) -> Any:
         """Tf-idf rows. The words have unit length, and so have the character n-grams."""
-        rows = count_terms(texts)[:, self.ids]
+        rows = count_terms(texts, bool((self.ids >= BUCKETS).any()))[:, self.ids]
         rows.data = (1 + np.log(rows.data)) * self.idf[rows.indices]
         owner = np.repeat(np.arange(len(texts)), np.diff(rows.indptr))
         family = 2 * owner + (self.ids[rows.indices] >= BUCKETS)
@@ -52,7 +52,9 @@ class LinearScorer:
     embedder: Embedder | None = None
 
     def scores(self, texts: Sequence[str]) -> tuple[Floats, list[bool]]:
-        blocks = [self._score(texts[at : at + BLOCK]) for at in range(0, len(texts), BLOCK)]
+        read = sum(min(len(text), MAX_CHARACTERS) + 1 for text in texts)
+        step = BLOCK_CHARACTERS * len(texts) // read
+        blocks = [self._score(texts[at : at + step]) for at in range(0, len(texts), step)]
         return np.concatenate(blocks), [len(text) > MAX_CHARACTERS for text in texts]
 
     def _score(self, texts: Sequence[str]) -> Floats:

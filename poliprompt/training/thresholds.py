@@ -13,6 +13,7 @@ from poliprompt.training.rows import flags_of
 from poliprompt.training.settings import ThresholdSettings
 
 MIN_CASES = 10  # with and without the label, for a language to get a threshold of its own
+_STEPS = [1.1**power for power in sorted(range(-15, 16), key=abs)]  # a tie keeps the smaller move
 
 
 @dataclass(frozen=True)
@@ -55,31 +56,72 @@ class Chooser:
         if rows.language.nunique() > 1:
             languages = sorted(set(rows.language) - {"", ALL_LANGUAGES})
             groups |= {language: (rows.language == language).to_numpy() for language in languages}
+        names = [self.positive] if self.positive else list(self.task.labels)
         found: dict[str, dict[str, float]] = {}
         for language, among in groups.items():
-            common, few = language == ALL_LANGUAGES, []
-            for name in [self.positive] if self.positive else self.task.labels:
-                at = self.task.rank(name)
-                scores, truth = probabilities[among, at], flags[among, at]
-                cases = min(truth.sum(), (~truth).sum())
-                few += [name] if cases < MIN_CASES else []
-                if cases >= (1 if common else MIN_CASES):
-                    bar, reached = best_threshold(scores, truth, self.rule, self._required)
-                    found.setdefault(language, {})[name] = bar
-                    if reached < self._required:
-                        notes.append(
-                            f"No threshold gives {name!r} a precision of {self._required} in "
-                            f"{language}{' languages' * common}. The best, {reached:.2f}, is used."
-                        )
-                elif common:
-                    found.setdefault(language, {})[name] = 0.5
-            if few:
+            common, truth = language == ALL_LANGUAGES, flags[among]
+            counts = np.minimum(truth.sum(axis=0), (~truth).sum(axis=0))
+            cases = dict(zip(self.task.labels, counts, strict=True))
+            if few := [name for name in names if cases[name] < MIN_CASES]:
                 notes.append(_too_few(few, None if common else language))
+            if free := [name for name in names if cases[name] >= (1 if common else MIN_CASES)]:
+                start = found.get(ALL_LANGUAGES) or dict.fromkeys(names, self._neutral)
+                if self.positive or self.task.multi:
+                    own = self._each(probabilities[among], truth, free, language, notes)
+                else:
+                    own = _together(probabilities[among], truth, self.rule, start, free)
+                found[language] = start | own
+        return found
+
+    def _each(
+        self, probabilities: Floats, flags: Floats, names: list[str], where: str, notes: list[str]
+    ) -> dict[str, float]:
+        found, required = {}, self.settings.precision or self.settings.recall or -1.0
+        for name in names:
+            at = self.task.rank(name)
+            scores, truth = probabilities[:, at], flags[:, at]
+            found[name], reached = best_threshold(scores, truth, self.rule, required)
+            if reached < required:
+                notes.append(
+                    f"No threshold gives {name!r} a precision of {required} (language: {where}). "
+                    f"The one with the best precision, {reached:.2f}, is used."
+                )
         return found
 
     @property
-    def _required(self) -> float:
-        return self.settings.precision or self.settings.recall or -1.0
+    def _neutral(self) -> float:
+        return 0.5 if self.task.multi else 1 / len(self.task.labels)
+
+
+def _together(
+    probabilities: Floats, flags: Floats, rule: str, start: dict[str, float], free: list[str]
+) -> dict[str, float]:
+    """Thresholds for labels that compete, each moved in turn to raise the mean over all labels.
+
+    Chosen alone, a label that is hard to tell gets a threshold so low that it takes every row.
+    """
+
+    def measure(bars: dict[str, float]) -> float:
+        chosen = np.eye(len(bars), dtype=bool)[(probabilities / [*bars.values()]).argmax(axis=1)]
+        true, false = (chosen & flags).sum(axis=0), (chosen & ~flags).sum(axis=0)
+        held, others = flags.sum(axis=0).clip(min=1), (~flags).sum(axis=0).clip(min=1)
+        return float(_measures(true, false, held, others)[rule].mean())
+
+    bars = start
+    for name in 2 * free:
+        moved = [bars | {name: bars[name] * step} for step in _STEPS if bars[name] * step < 1]
+        bars = max(moved, key=measure)
+    return bars
+
+
+def _measures(true: Floats, false: Floats, held: Floats, others: Floats) -> dict[str, Floats]:
+    """From the rows rightly and wrongly chosen, and those with and without the label."""
+    return {
+        "f1": 2 * true / (true + false + held),
+        "youden": true / held - false / others,
+        "precision": true / (true + false).clip(min=1),
+        "recall": true / held,
+    }
 
 
 def best_threshold(
@@ -89,13 +131,8 @@ def best_threshold(
     from sklearn.metrics import confusion_matrix_at_thresholds
 
     _, false, _, true, lowest = confusion_matrix_at_thresholds(truth, scores)
-    recall = true / true[-1]
-    measure = {
-        "f1": 2 * true / (true + false + true[-1]),
-        "youden": recall - false / false[-1],
-        "precision": true / (true + false),
-        "recall": recall,
-    }[rule]
+    measures = _measures(true, false, true[-1], false[-1])
+    measure, recall = measures[rule], measures["recall"]
     enough = measure >= min(required, measure.max())
     if rule == "precision":
         best = np.where(enough, recall, -1).argmax()

@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from sklearn.metrics import f1_score
 
 from poliprompt.classifiers.decision import Decision
 from poliprompt.classifiers.link import Link
@@ -75,3 +76,18 @@ def test_a_label_below_its_threshold_gives_way_to_the_next():
     decision = Decision("abc", Link(), {"all": {"a": 0.7}})
     chosen = decision.choose(np.array([[0.6, 0.1, 0.3], [0.7, 0.2, 0.1]]))
     assert chosen.argmax(axis=1).tolist() == [2, 0]
+
+
+def test_a_label_that_is_hard_to_tell_does_not_take_every_row():
+    draw = np.random.default_rng(0)
+    steps = np.arange(500) % 5
+    probabilities = Link().probabilities(draw.normal(size=(500, 5)) + 0.5 * np.eye(5)[steps])
+    rows = pd.DataFrame(
+        {"label": np.array(TONE.labels)[steps], "language": "", "translated": False}
+    )
+    found = Chooser.of(TONE, ThresholdSettings(rule="f1"), rows.label).choose(
+        rows, probabilities, []
+    )
+    chosen = Decision(TONE.labels, Link(), found).choose(probabilities).argmax(axis=1)
+    plain = probabilities.argmax(axis=1)
+    assert f1_score(steps, chosen, average="macro") > f1_score(steps, plain, average="macro")

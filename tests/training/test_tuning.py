@@ -8,6 +8,7 @@ import torch
 import transformers
 from safetensors.torch import load_file
 
+from poliprompt.classifiers import int8
 from poliprompt.classifiers.trained import TrainedClassifier
 from poliprompt.errors import InputError
 from poliprompt.training import tuning
@@ -116,7 +117,11 @@ def test_an_interrupted_search_resumes_to_the_same_model(fit, encoder, monkeypat
     assert not (tmp_path / "model/unfinished").exists()
 
 
-def test_int8_agrees_with_full_precision_and_ignores_other_texts(fit, encoder, tmp_path):
+@pytest.mark.parametrize("form", [int8._by_tensor, int8._by_block])
+def test_int8_agrees_with_full_precision_and_ignores_other_texts(
+    fit, encoder, tmp_path, monkeypatch, form
+):
+    monkeypatch.setattr(int8, "_by_tensor", form)
     result = fit(BINARY, encoder())
     texts = corpus(BINARY, 30, seed=1).text.tolist()
     quick = result.classifier().predict(texts)
@@ -128,7 +133,7 @@ def test_int8_agrees_with_full_precision_and_ignores_other_texts(fit, encoder, t
 
 
 def test_an_unfaithful_int8_copy_is_not_used(fit, encoder, monkeypatch, tmp_path):
-    monkeypatch.setattr("poliprompt.classifiers.int8.MAX_DRIFT", -1)
+    monkeypatch.setattr(int8, "MAX_DRIFT", -1)
     assert fit(BINARY, encoder()).test.model.accuracy >= 0.9
     assert [path.suffix for path in tmp_path.glob("cache/int8/*")] == [".unsuited"]
 
