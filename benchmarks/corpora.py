@@ -1,29 +1,34 @@
 """Large tables made from public ones, and a way to time a command with its peak memory."""
 
-import os
 import subprocess
 import sys
-import tempfile
 import time
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
 import pandas as pd
 
 from poliprompt.tables import table_writer
 
 TASK = {"question": "Is this about the US economy?", "labels": ["no", "yes"]}
 LENGTHS = {"short": 150, "long": 4000}  # characters
+# A process starts with its parent's peak memory as its own, so a small one stands between.
+_LAUNCHER = """
+import resource, subprocess, sys
+status = subprocess.call(sys.argv[1:], stdout=sys.stderr)
+used = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(used.ru_utime + used.ru_stime, used.ru_maxrss)
+sys.exit(status)
+"""
 
 
 def write_corpus(data: Path, path: Path, rows: int, length: str = "short") -> None:
     """Distinct texts cut from us_econ_news, each with the date, outlet and label of its source."""
     news = pd.read_csv(data / "us_econ_news/us_econ_news.csv", dtype=str).fillna("")
-    texts = news.text.str.replace(r"\s+", " ", regex=True).tolist()
+    texts = news.text.str.replace(r"\s+", " ", regex=True).tolist() * 2
     # A long text goes on with the articles that follow its source.
-    news["text"] = [" ".join((texts * 2)[at : at + 6])[: LENGTHS[length]] for at in news.index]
-    news["gold"] = np.where(news.relevant.isin(["1", "yes", "True"]), "yes", "no")
+    news["text"] = [" ".join(texts[at : at + 6])[: LENGTHS[length]] for at in news.index]
+    news["gold"] = news.relevant
     news = news[["date", "outlet", "text", "gold"]].sample(frac=1, random_state=0)
     with table_writer(path) as write:
         for start in range(0, rows, len(news)):
@@ -41,17 +46,12 @@ class Cost(NamedTuple):
         return f"{self.wall:7.1f} s  CPU {self.cpu:6.1f} s  {self.megabytes:5.0f} MB"
 
 
-def measure(
-    *arguments: object, folder: Path | None = None, allowed: tuple[int, ...] = (0,)
-) -> Cost:
+def measure(*arguments: object, folder: Path | None = None) -> Cost:
     """What a new Python process with these arguments takes."""
+    command = [sys.executable, "-S", "-c", _LAUNCHER, sys.executable, *map(str, arguments)]
     start = time.perf_counter()
-    with tempfile.TemporaryFile("w+") as said:
-        command = [sys.executable, *map(str, arguments)]
-        child = subprocess.Popen(command, cwd=folder, stdout=said, stderr=said)
-        _, status, usage = os.wait4(child.pid, 0)
-        if os.waitstatus_to_exitcode(status) not in allowed:
-            said.seek(0)
-            raise RuntimeError(f"{command} failed:\n{said.read()[-2000:]}")
-    peak = usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
-    return Cost(time.perf_counter() - start, usage.ru_utime + usage.ru_stime, peak)
+    done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
+    if done.returncode:
+        raise RuntimeError(f"{arguments} failed:\n{done.stderr[-2000:]}")
+    cpu, peak = map(float, done.stdout.split())
+    return Cost(time.perf_counter() - start, cpu, peak / (1e6 if sys.platform == "darwin" else 1e3))

@@ -37,6 +37,7 @@ class Terms:
     def weigh(self, texts: Sequence[str]) -> Any:
         """Tf-idf rows. The words have unit length, and so have the character n-grams."""
         rows = count_terms(texts, bool((self.ids >= BUCKETS).any()))[:, self.ids]
+        rows.sort_indices()  # or the order of each sum, and its rounding, would depend on the batch
         rows.data = (1 + np.log(rows.data)) * self.idf[rows.indices]
         owner = np.repeat(np.arange(len(texts)), np.diff(rows.indptr))
         family = 2 * owner + (self.ids[rows.indices] >= BUCKETS)

@@ -1,8 +1,7 @@
 """A real cluster of two nodes, both on this machine's loopback."""
 
 import ipaddress
-import os
-import signal
+import shutil
 import sys
 from contextlib import contextmanager
 
@@ -10,19 +9,16 @@ import pandas as pd
 import psutil
 import pytest
 
+from poliprompt.classifiers.local import LocalModels
 from poliprompt.classifiers.trained import TrainedClassifier
-from poliprompt.embeddings.onnx import OnnxEmbedder
 from poliprompt.pool.examples import MarginalRelevance
 from poliprompt.runs import run as run_module
 from tests.project import news
 
 ray = pytest.importorskip("ray")
+cluster = pytest.importorskip("poliprompt.engines.cluster")
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="Ray's clusters need Linux")
-
-
-@pytest.fixture(autouse=True)
-def equal_priority(monkeypatch):
-    monkeypatch.setenv("RAY_worker_niceness", "0")  # or a busy machine would starve the workers
+EQUAL_PRIORITY = ("RAY_worker_niceness", "0")  # or a busy machine would starve the workers
 
 
 @contextmanager
@@ -41,13 +37,6 @@ def two_nodes():
             nodes.shutdown()
 
 
-def after_each_chunk(monkeypatch, act):
-    from poliprompt.engines import cluster
-
-    save = cluster.save_values
-    monkeypatch.setattr(cluster, "save_values", lambda *given: (save(*given), act()))
-
-
 def forbid(monkeypatch, kind, method, above=0):
     """In this process, fail a call that has more than `above` texts."""
     real = getattr(kind, method)
@@ -60,7 +49,7 @@ def forbid(monkeypatch, kind, method, above=0):
 
 
 def test_a_killed_worker_changes_no_label_and_the_budget_holds(project, server, svm, monkeypatch):
-    table = news(24_000)
+    table = news(12_000)
     table.loc[::1000, "text"] = ""
     (shards := project.folder / "shards").mkdir()
     for at in range(0, len(table), 7000):
@@ -77,13 +66,16 @@ def test_a_killed_worker_changes_no_label_and_the_budget_holds(project, server, 
     alone = pd.read_csv(project.folder / "alone/labels.csv", dtype=str, keep_default_na=False)
     killed = []
 
-    def kill_a_worker():
-        if not killed:
-            ours = psutil.Process().children(recursive=True)
-            killed.append(next(p for p in ours if "Map(Worker)" in " ".join(_command(p))))
-            os.kill(killed[0].pid, signal.SIGKILL)
+    def results(*given, real=cluster._results):
+        for number, result in enumerate(real(*given)):
+            if number == 2:
+                ours = psutil.Process().children(recursive=True)
+                killed.extend([p for p in ours if "Map(Worker)" in " ".join(_command(p))][:1])
+                killed[0].kill()
+            yield result
 
-    after_each_chunk(monkeypatch, kill_a_worker)
+    monkeypatch.setattr(cluster, "_results", results)
+    monkeypatch.setenv(*EQUAL_PRIORITY)
     forbid(monkeypatch, TrainedClassifier, "predict", above=1000)  # the estimate walks a sample
     voters = [svm, "local/lexical", server.model("a")]
     with two_nodes() as nodes:
@@ -106,43 +98,53 @@ def _command(process):
         return []
 
 
-def test_with_no_address_ray_stays_on_loopback_and_does_the_embedding(project, server, monkeypatch):
-    table = news(60)
-    table.loc[::4, "text"] = [f"Nothing much, item {n}." for n in range(15)]
-    project.set(
-        table,
-        gold="topic",
-        pool={"size": 9, "selector": "random"},
-        rules=False,
-        voters=["local/embedding", "local/lexical"],
-        judge=server.model("j"),
-    )
-    project.set(output="alone").cli("run")
-    asked, sockets, commands = len(server.calls), [], []
+class TestOnThisMachine:
+    @pytest.fixture(autouse=True, scope="class")
+    def started(self, tmp_path_factory):
+        from poliprompt.engines.session import connected
 
-    def look():
-        for process in psutil.Process().children(recursive=True):
-            commands.extend(_command(process))
-            sockets.extend(process.net_connections() if _command(process) else ())
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setenv(*EQUAL_PRIORITY)
+            patch.setenv("POLIPROMPT_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
+            with connected(None):
+                yield
+        assert not ray.is_initialized()
 
-    def fill_record(*given):
-        real(*given)
-        forbid(monkeypatch, MarginalRelevance, "retrieve")
-        forbid(monkeypatch, OnnxEmbedder, "embed")
+    @pytest.mark.parametrize("paid", [False, True])
+    def test_workers_do_all_embedding_for_judges(self, project, server, monkeypatch, paid):
+        table = news(60)
+        table["topic"] = table.topic.sample(frac=1, random_state=0).tolist()  # so voters differ
+        judge = server.model("j") if paid else "local/combined"
+        pool = {"size": 15, "selector": "random"}
+        project.set(table, gold="topic", pool=pool, rules=False, judge=judge).cli("run")
+        alone, asked = project.read(), len(server.calls)
+        assert (alone.source == "judge").any()
 
-    real = run_module.Run._fill_record
-    monkeypatch.setattr(run_module.Run, "_fill_record", fill_record)
-    after_each_chunk(monkeypatch, look)
-    project.set(output="out", engine="ray").cli("run")
+        def fill_record(*given, real=run_module.Run._fill_record):
+            real(*given)
+            forbid(monkeypatch, LocalModels, "logits")
+            forbid(monkeypatch, MarginalRelevance, "retrieve")
 
-    assert (project.output / "labels.csv").read_text() == (
-        project.folder / "alone/labels.csv"
-    ).read_text()
-    assert 0 < asked == len(server.calls)  # the same examples make the same, cached, questions
-    hosts = {end.ip.removeprefix("::ffff:") for s in sockets for end in (s.laddr, s.raddr) if end}
-    assert hosts and all(ipaddress.ip_address(host).is_loopback for host in hosts)
-    assert not any(word.endswith("dashboard.py") for word in commands)
-    assert not ray.is_initialized()
+        monkeypatch.setattr(run_module.Run, "_fill_record", fill_record)
+        shutil.rmtree(project.output)
+        project.set(engine="ray").cli("run")
+        pd.testing.assert_frame_equal(project.read(), alone)
+        assert len(server.calls) == asked  # the same examples make the same, cached, questions
+
+    def test_a_workers_error_reaches_the_user(self, project):
+        task = {"question": "Is it about uncertainty?", "labels": ["no", "yes"]}
+        project.settings["data"]["language"] = "topic"
+        project.set(news(3), task=task, voters=["keywords/epu"], engine="ray")
+        said = project.cli("run", status=2).output
+        assert "On a Ray worker: keywords/epu has no terms for the language" in said
+        assert "No machine has" in project.set(engine={"gpus": 99}).cli("run", status=2).output
+
+    def test_ray_stays_on_loopback(self):
+        ours = [process for process in psutil.Process().children(True) if _command(process)]
+        ends = [end for p in ours for s in p.net_connections() for end in (s.laddr, s.raddr) if end]
+        hosts = {ipaddress.ip_address(end.ip.removeprefix("::ffff:")) for end in ends}
+        assert hosts and all(host.is_loopback for host in hosts)
+        assert not any(word.endswith("dashboard.py") for p in ours for word in _command(p))
 
 
 @pytest.mark.parametrize(

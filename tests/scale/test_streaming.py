@@ -11,7 +11,8 @@ from hypothesis import strategies as st
 from poliprompt.classifiers.trained import TrainedClassifier
 from poliprompt.pool.sample import Sample
 from poliprompt.runs import Run
-from tests.project import news
+from poliprompt.task import Task
+from tests.project import TOPICS, news
 
 KILLED_AT_THIRD_CHUNK = """
 import functools, os, sys
@@ -120,3 +121,10 @@ def test_the_sample_is_bounded_and_ignores_order_and_chunks(texts, luck, step):
 def test_an_output_in_object_storage_is_refused_with_the_way_to_get_there(project):
     result = project.set(news(3), output="file:///labels").cli("run", status=2)
     assert "poliprompt export" in result.output
+
+
+def test_a_linear_voter_gives_a_text_the_same_numbers_in_any_batch(project, svm):
+    voter = TrainedClassifier(Task("?", TOPICS), "svm", folder=project.folder)
+    texts = [" ".join(news(60).text.sample(9, random_state=n)) for n in range(30)]
+    alone = [voter.predict([text]).probabilities[0].tolist() for text in texts]
+    assert voter.predict(texts).probabilities.tolist() == alone

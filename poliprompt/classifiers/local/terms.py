@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
-from itertools import count
+from itertools import chain, count
 from typing import Any
 from zlib import crc32
 
@@ -18,6 +18,7 @@ GRAM_LENGTHS = (3, 4, 5)
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"  # Thai to Chinese
 _MARKS = "\u0591-\u05c7\u064b-\u065f\u0900-\u0dff"  # vowel signs, which \w leaves out
 _TOKEN = re.compile(rf"[{_UNSPACED}]|(?:[^\W{_UNSPACED}]|[{_MARKS}]){{1,40}}|\S")
+_ASCII_TOKEN = re.compile(r"\w{1,40}|\S")  # the same tokens, twice as fast
 
 
 class Tokens:
@@ -28,18 +29,19 @@ class Tokens:
 
     def __init__(self, texts: Sequence[str]) -> None:
         ids: defaultdict[str, int] = defaultdict(count().__next__)
-        rows = [[ids[token] for token in _split(text)] for text in texts]
+        rows = [list(map(ids.__getitem__, _split(text))) for text in texts]
         self.words = list(ids)
         self.lengths = np.array([len(row) for row in rows])
-        self.ids = np.fromiter((token for row in rows for token in row), dtype=np.int32)
+        self.ids = np.fromiter(chain.from_iterable(rows), dtype=np.int32)
         self.owners = np.repeat(np.arange(len(rows)), self.lengths)
 
-    def term_counts(self) -> Sparse:
-        """A row per text, and a column per hash bucket."""
-        terms = [[_hash(word), *(BUCKETS + _hash(g) for g in _grams(word))] for word in self.words]
+    def term_counts(self, characters: bool = True) -> Sparse:
+        """A row per text, and a column per hash bucket. `characters` adds the n-grams."""
+        grams = _grams if characters else lambda word: []
+        terms = [[_hash(word), *(BUCKETS + _hash(g) for g in grams(word))] for word in self.words]
         by_word = _counts(
             np.repeat(np.arange(len(terms)), [len(row) for row in terms]),
-            np.fromiter((term for row in terms for term in row), dtype=np.int32),
+            np.fromiter(chain.from_iterable(terms), dtype=np.int32),
             (len(terms), 2 * BUCKETS),
         )
         hashes = np.array([row[0] for row in terms], dtype=np.int64)[self.ids]
@@ -50,13 +52,13 @@ class Tokens:
         return words @ by_word + by_pair
 
 
-def count_terms(texts: Sequence[str]) -> Sparse:
-    return Tokens(texts).term_counts()
+def count_terms(texts: Sequence[str], characters: bool = True) -> Sparse:
+    return Tokens(texts).term_counts(characters)
 
 
 def _split(text: str) -> list[str]:
     plain = unicodedata.normalize("NFKC", text[:MAX_CHARACTERS]).casefold().replace("’", "'")
-    return _TOKEN.findall(plain)
+    return (_ASCII_TOKEN if plain.isascii() else _TOKEN).findall(plain)
 
 
 def _grams(word: str) -> list[str]:
