@@ -7,24 +7,24 @@ from transformers.modeling_outputs import SequenceClassifierOutput
 from transformers.models.led.modeling_led import LEDEncoder, LEDModel, LEDPreTrainedModel
 
 
-class _EncoderOnly(LEDModel):
+class _EncoderOnly(LEDModel):  # type: ignore[no-untyped-call]
     _tied_weights_keys = {"encoder.embed_tokens.weight": "shared.weight"}
 
     def __init__(self, config: Any) -> None:
         LEDPreTrainedModel.__init__(self, config)
         self.shared = torch.nn.Embedding(config.vocab_size, config.d_model, config.pad_token_id)
         self.encoder = LEDEncoder(config)
-        self.post_init()
+        self.post_init()  # type: ignore[no-untyped-call]
 
 
-class LEDEncoderClassifier(LEDPreTrainedModel):
+class LEDEncoderClassifier(LEDPreTrainedModel):  # type: ignore[no-untyped-call]
     """Only the first token attends to the whole text, and the head reads that token."""
 
     def __init__(self, config: Any) -> None:
         super().__init__(config)
         self.led = _EncoderOnly(config)
         self.classifier = torch.nn.Linear(config.d_model, config.num_labels)
-        self.post_init()
+        self.post_init()  # type: ignore[no-untyped-call]
 
     def forward(self, input_ids: Any, attention_mask: Any, **_: Any) -> SequenceClassifierOutput:
         first = torch.zeros_like(input_ids)

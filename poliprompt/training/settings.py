@@ -62,7 +62,7 @@ class SplitSettings(Settings):
         return self.method == "temporal" or bool(self.validation_from or self.test_from)
 
     def __str__(self) -> str:
-        ways = ["temporal" if self.temporal else self.method or "stratified"]
+        ways: list[str] = ["temporal" if self.temporal else self.method or "stratified"]
         ways += [f"as in {Path(self.like).name}"] if self.like else []
         return ", ".join(ways + ["tested on rows with several coders"] * self.test_multi_coded)
 

@@ -54,7 +54,8 @@ def search(
             transformers.set_seed(job.seed)
             write_json(folder / "trial.json", asdict(attempt(settings, folder)))
         saved = read_json(folder / "trial.json")
-        trials.append(Trial(**saved | {"link": Link(**saved["link"])}))
+        saved["link"] = Link(**saved["link"])
+        trials.append(Trial(**saved))
         shutil.rmtree(folder / "checkpoints", ignore_errors=True)
         if best_of(trials) is not trials[-1]:
             shutil.rmtree(folder / "model", ignore_errors=True)
