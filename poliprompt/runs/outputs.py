@@ -44,6 +44,21 @@ def team_key(team: Team) -> str:
     return digest(voters, team.task.to_dict(), team.policy.to_dict(), team.human)
 
 
+def _continues(earlier: Path, later: Path) -> bool:
+    """Whether each row that had a label still has its place, id, text and label."""
+    if not earlier.exists():
+        return False
+    with pq.ParquetFile(earlier) as old_file, pq.ParquetFile(later) as new_file:
+        if new_file.metadata.num_rows < old_file.metadata.num_rows:
+            return False
+        batches = (f.iter_batches(columns=["id", "key", "label"]) for f in (old_file, new_file))
+        for old, new in zip(*batches, strict=False):
+            labelled, new = old["label"].is_valid(), new[: len(old)]
+            if len(new) < len(old) or not old.filter(labelled).equals(new.filter(labelled)):
+                return False
+    return True
+
+
 class Outputs:
     def __init__(self, folder: Path, labels_format: str) -> None:
         self.folder = folder
@@ -83,15 +98,16 @@ class Outputs:
             finally:
                 for writer in writers:
                     writer.close()
-            self._keep_previous(team)
+            self._keep_previous(team, scratch)
 
-    def _keep_previous(self, team: Team) -> None:
-        """Labels from other settings, or edited by hand, are never overwritten."""
+    def _keep_previous(self, team: Team, new_rows: Path) -> None:
+        """Labels are overwritten only by a run that repeats them all, with the same settings."""
         before = self.manifest()
         if not self.labels.exists():
             return
         outdated = before.get("team") != team_key(team) and before.get("summary", {}).get("labels")
-        if outdated or before.get("labels") != self._labels_digest():
+        edited = before.get("labels") != self._labels_digest()
+        if outdated or edited or not _continues(self._rows, new_rows):
             made = datetime.fromtimestamp(self.labels.stat().st_mtime)
             kept = self.labels.with_stem(f"labels.{made:%Y%m%d-%H%M%S}-{self._labels_digest()[:6]}")
             with replacing(kept) as scratch:

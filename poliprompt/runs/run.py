@@ -94,11 +94,12 @@ class Run:
             try:
                 shop.learn_from(pool.coded(), survey.sample.texts)
                 shop.collect_batches()
-                if not self._finished_before(survey):
-                    estimate = shop.estimate(survey.sample, survey.rows, compare=False)
-                    check_before_spending(estimate, shop.dispatcher)
+                if repeated := self._repeated(survey):
+                    return repeated
+                estimate = shop.estimate(survey.sample, survey.rows, compare=False)
+                check_before_spending(estimate, shop.dispatcher)
                 team = self.with_human_codes(shop.fitting.team)
-                if on_ray and estimate:
+                if on_ray:
                     self._fill_record(team, survey)
                 return self._label(team, survey, estimate)
             except (PoliPromptError, KeyboardInterrupt) as stop:
@@ -123,11 +124,12 @@ class Run:
         with self.outputs.writer(team) as write:
             summary = self.shop.label(self.chunks(), team, survey.rows, write, recall)
         summary.estimate, summary.path = estimate, str(self.outputs.labels)
+        if fitted := "team" in vars(self.shop.fitting):
+            classifiers = self.shop.fitting.pool_classifiers.values()
+            summary.pool_scores = {one.name: one.pool_score for one in classifiers}
         if summary.sources["pending"] and not recall:
             summary.stopped = self.shop.why_pending(survey.sample, survey.rows)
-        self.outputs.write_manifest(
-            team, self._facts(survey, summary, fitted="team" in vars(self.shop.fitting))
-        )
+        self.outputs.write_manifest(team, self._facts(survey, summary, fitted))
         return summary
 
     def _facts(self, survey: Survey, summary: Summary, fitted: bool) -> dict[str, Any]:
@@ -154,16 +156,18 @@ class Run:
         settings = self.settings.model_dump(mode="json", exclude={"engine"})
         return digest(settings, self.shop.fitting.pool.codes)
 
-    def _finished_before(self, survey: Survey) -> bool:
-        """Then the record holds every answer, and there is nothing to price."""
+    def _repeated(self, survey: Survey) -> Summary | None:
+        """A finished run is rebuilt from its record, so not even a failed vote is paid again."""
         before, fitting = self.outputs.manifest(), self.shop.fitting
-        return bool(
+        finished = (
             before.get("run_file") == self._file_key()
             and before["summary"]["complete"]
             and before["data"]["digest"] == survey.digest
             and before["prompts"] in ({}, fitting.prompts.sources)
-            and before["team"] == team_key(self.with_human_codes(fitting.team))
+            and before["team"] == team_key(team := self.with_human_codes(fitting.team))
         )
+        summary = self._label(team, survey, None, recall=True) if finished else None
+        return summary if summary and summary.complete else None
 
     def with_human_codes(self, team: Team) -> Team:
         human = dict(team.human)

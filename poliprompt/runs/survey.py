@@ -40,9 +40,8 @@ class Survey:
 
     def _add(self, chunk: pd.DataFrame, watched: Collection[str]) -> None:
         self.rows += len(chunk)
-        keys = chunk.key.tolist()
-        self.digest = text_key(self.digest + ",".join(keys))
-        self.chunks[chunk_key(chunk)] = len({*keys} - {""})
+        self.chunks[key := chunk_key(chunk)] = len({*chunk.key.tolist()} - {""})
+        self.digest = text_key(self.digest + key)
         self.sample.add(chunk)
         if "gold" in chunk:
             self.gold_sample.add(chunk[chunk.gold != ""])

@@ -139,17 +139,18 @@ class Pipeline:
             known = dict.fromkeys(ids, PENDING) | known
         else:
             known = {id: answer for id, answer in known.items() if not answer.error}
-        if missing := {id: row for id, row in zip(ids, rows, strict=True) if id not in known}:
-            asked = sorted(missing.values(), key=lambda row: row.rank)
-            if voter.local:
-                answers = cast(LocalVoter, voter).answers(list(missing.values()))
-                known |= (new := dict(zip(missing, answers, strict=True)))
-                if not self._dispatcher.dry:
-                    self._record.add(voter.key, new.items())
-            else:
-                self._unpacked[name] += cast(LLMVoter, voter).questions(asked)
-                self._submit(name, whole_packs=name not in self._first)
-        pairs = zip(ids, rows, strict=True)
+        pairs = list(zip(ids, rows, strict=True))
+        missing = [(id, row) for id, row in pairs if id not in known]
+        if missing and voter.local:
+            distinct = dict(missing)
+            answers = cast(LocalVoter, voter).answers(list(distinct.values()))
+            known |= (new := dict(zip(distinct, answers, strict=True)))
+            if not self._dispatcher.dry:
+                self._record.add(voter.key, new.items())
+        elif missing:  # a text in two chunks asks twice, and the dispatcher sends it once
+            asked = sorted((row for _, row in missing), key=lambda row: row.rank)
+            self._unpacked[name] += cast(LLMVoter, voter).questions(asked)
+            self._submit(name, whole_packs=name not in self._first)
         return [row for id, row in pairs if id in known and _complete(row, name, known[id])]
 
     def _submit(self, name: str, whole_packs: bool) -> None:

@@ -1,0 +1,54 @@
+import pytest
+
+from tests.project import news
+from tests.server import error
+
+
+def kept(project):
+    return [path.read_text() for path in project.output.glob("labels.*.csv")]
+
+
+def test_a_text_in_two_chunks_is_judged_once_and_decides_both(project, server, chunk_rows):
+    chunk_rows(5)
+    server.delay = 0.05
+    server.decide = lambda call, text: {"a": "sport", "b": "tech"}.get(call.model, "politics")
+    table = news(20).assign(text=[f"Text {n % 5}" for n in range(20)])
+    voters = [server.model("a"), server.model("b")]
+    project.set(table, pool=0, voters=voters, judge=server.model("j")).cli("run")
+    assert set(project.read().label) == {"politics"} and len(server.asked("j")) == 5
+
+
+@pytest.mark.parametrize(
+    ("later", "copies"),
+    [(news(9), 0), (news(12), 0), (news(5), 1), (news(9, 50), 1), (news(9).assign(text="tech"), 1)],
+)
+def test_labels_are_kept_unless_the_next_run_repeats_them_all(project, server, later, copies):
+    project.set(news(9), pool=0, voters=[server.model("a")]).cli("run")
+    first = (project.output / "labels.csv").read_text()
+    project.set(later).cli("run")
+    assert kept(project) == [first] * copies
+
+
+def test_an_incomplete_run_does_not_replace_complete_labels(project, server, monkeypatch, tmp_path):
+    project.set(news(9), pool=0, voters=[server.model("a")]).cli("run")
+    first = (project.output / "labels.csv").read_text()
+    for path in project.output.glob("state/record.sqlite*"):
+        path.unlink()
+    monkeypatch.setenv("POLIPROMPT_CACHE_DIR", str(tmp_path / "empty"))
+    project.set(budget_usd=0).cli("run", status=3)
+    assert kept(project) == [first]
+    project.set(budget_usd=1).cli("run")
+    assert kept(project) == [first] == [(project.output / "labels.csv").read_text()]
+
+
+def test_a_finished_run_does_not_ask_a_failed_voter_again(project, server):
+    def refuse(call):
+        return error(400, "Filtered") if call.model == "b" and "story 3." in call.prompt else None
+
+    server.intercept = refuse
+    voters = [server.model("a"), server.model("b")]
+    project.set(news(9), pool=0, voters=voters, judge=server.model("j")).cli("run")
+    first, asked = project.read(), len(server.calls)
+    assert first.source[3] == "judge" and first.error[3]
+    project.cli("run")
+    assert len(server.calls) == asked and project.read().equals(first)
