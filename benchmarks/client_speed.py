@@ -28,9 +28,11 @@ from tests.server import Server, completion, error
 FLYING = 256
 DELAY = 0.2
 DSPY = """
-import sys, typing, dspy, pandas
+import os, sys, typing
+os.environ["LITELLM_LOCAL_MODEL_COST_MAP"] = "True"
+import dspy, pandas
 url, data, out = sys.argv[1:]
-dspy.configure(lm=dspy.LM("openai/a", api_base=url, api_key="none"))
+dspy.configure(lm=dspy.LM("openai/a", api_base=url, api_key="none", model_type="chat"))
 class Topic(dspy.Signature):
     '''What is the topic?'''
     text: str = dspy.InputField()

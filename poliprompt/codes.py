@@ -6,6 +6,7 @@ from collections.abc import Iterable
 import pandas as pd
 
 from poliprompt.errors import InputError, some, suggest
+from poliprompt.progress import note
 from poliprompt.task import Task
 
 _FLAG = Task("Does the label apply?", ["no", "yes"])
@@ -33,6 +34,8 @@ def combine_columns(columns: pd.DataFrame, task: Task, where: str) -> pd.DataFra
 
     The columns are one per coder or, in a multi-label task, a 0/1 column per label.
     """
+    if columns.columns.has_duplicates:
+        raise InputError(f"{where}: give each coder's column its own name.")
     flags = is_flag_table(columns, task)
     coded = pd.concat(
         [
@@ -63,7 +66,10 @@ def combine_copies(texts: Iterable[str], labels: Iterable[str], task: Task) -> d
     for text, label in zip(texts, labels, strict=True):
         if text and label:
             codes[text].append(label)
-    return {text: agreed for text in codes if (agreed := task.combine(codes[text])[0])}
+    agreed = {text: one for text in codes if (one := task.combine(codes[text])[0])}
+    if tied := [text for text in codes if text not in agreed]:
+        note(f"The copies of these texts have tied codes, and count as uncoded: {some(tied)}.")
+    return agreed
 
 
 def tie_note(ties: int, task: Task) -> str:

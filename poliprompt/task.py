@@ -80,7 +80,7 @@ class Task:
             parts = [str(part) for part in value]
         else:
             parts = str(value).split(SEPARATOR)
-            if not all(map(self._match_name, parts)):
+            if not all(map(self._match_name, parts)) or re.search(r"\d,\d", str(value)):
                 parts = re.split(r"[;,|]", str(value))
             if not any(part.strip() for part in parts):
                 return None

@@ -77,8 +77,9 @@ class Annotator:
     @property
     def rules(self) -> str:
         """The rules that LLMs are shown. Assign to it to edit them."""
-        self._shop.refresh(self._sample)
-        return self._shop.fitting.rules
+        with self._shop.open():
+            self._shop.refresh(self._sample)
+            return self._shop.fitting.rules
 
     @rules.setter
     def rules(self, text: str) -> None:

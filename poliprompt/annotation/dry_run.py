@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import cycle
 from typing import Any, cast
 
@@ -13,18 +13,20 @@ from poliprompt.annotation.estimate import Estimate, StageEstimate, price_jobs
 from poliprompt.annotation.fitting import Fitting, Pool
 from poliprompt.annotation.panel import PoolFitted
 from poliprompt.answers import PENDING, Answer
+from poliprompt.classifiers.custom import CustomClassifier
 from poliprompt.embeddings.hosted import HostedEmbedder, NotEmbedded
+from poliprompt.embeddings.onnx import EmbedderUnavailable
 from poliprompt.hashing import text_key
 from poliprompt.models.forms import REASON_TOKENS
-from poliprompt.models.jobs import Job
+from poliprompt.models.jobs import Job, pack_jobs
 from poliprompt.models.model import Model
 from poliprompt.models.tokens import filler
 from poliprompt.pool.examples import Retriever
 from poliprompt.pool.sample import Sample
 from poliprompt.voting.base import Chance, Row, Team, Voter
 from poliprompt.voting.llm import LLMVoter
-from poliprompt.voting.local import Unfitted
-from poliprompt.voting.pipeline import Pipeline
+from poliprompt.voting.local import Judge, Unfitted
+from poliprompt.voting.pipeline import Chunk, Pipeline
 
 ALL_UP_TO = 2000  # distinct texts; beyond that, a sample of half as many is counted
 CERTAIN: Chance = (1.0, 1.0, 1.0)
@@ -36,16 +38,26 @@ class _AnyExamples:
         return [[(start + step) % len(exemplars) for step in range(k + 1)] for start in starts]
 
 
-@dataclass
-class _Draft(Fitting):
+class _Dry(Fitting):
+    """The user's own code may cost money or time, so a dry run does not call it."""
+
+    def local_voter(self, member: Any) -> Voter:
+        own = (
+            isinstance(member, Judge)
+            or member.name.startswith("hf/")
+            or isinstance(member, CustomClassifier)
+        )
+        return Unfitted() if own else super().local_voter(member)
+
+
+class _Draft(_Dry):
     """Stands in for whatever would need human codes, a download or a paid vector."""
 
     def retriever(self) -> Retriever:
         return _AnyExamples()
 
     def local_voter(self, member: Any) -> Voter:
-        unfitted = isinstance(member, PoolFitted) or hasattr(member, "calibrate")
-        return Unfitted() if unfitted else super().local_voter(member)
+        return Unfitted() if isinstance(member, PoolFitted) else super().local_voter(member)
 
 
 def stand_in_pool(fitting: Fitting, texts: Sequence[str]) -> Pool:
@@ -83,21 +95,30 @@ def dry_run(fitting: Fitting, sample: Sample, rows: int, coded: bool, compare: b
         price(dispatcher.unsent, scale)
     judge_alone = None
     if panel.llms and drawn:
-        draft = _Draft(**{name: getattr(fitting, name) for name in Fitting.__dataclass_fields__})
-        fitting = fitting if coded else draft
-        _ = fitting.rules
+        rules = fitting.rules
         price(dispatcher.unsent, 1)
-        [chunk] = Pipeline(fitting.team, dispatcher).run([table])
+        try:
+            fitting, chunk = _walk(fitting.varied(_Dry if coded else _Draft), rules, table)
+        except EmbedderUnavailable:
+            fitting, chunk = _walk(fitting.varied(_Draft), rules, table)
         price(dispatcher.unsent, scale)
         walked = list(chunk.rows.values())
         for jobs, chance in _later_jobs(fitting.team, walked):
             price(jobs, scale, chance)
         if compare and isinstance(panel.judge, Model):
             alone = LLMVoter(panel.judge, fitting.briefing, "judge")
-            [line] = price_jobs(_jobs(alone, walked), scale, CERTAIN, fitting.settings.batch)
+            [line] = price_jobs(
+                pack_jobs(alone, alone.questions(walked)), scale, CERTAIN, fitting.settings.batch
+            )
             judge_alone = line.usd
     humans = panel.costs.human_usd_per_text * sample.distinct
     return Estimate.of(stages, rows, sample.distinct, judge_alone, humans, panel.costs.checked)
+
+
+def _walk(fitting: Fitting, rules: str, table: pd.DataFrame) -> tuple[Fitting, Chunk]:
+    fitting.rules = rules
+    [chunk] = Pipeline(fitting.team, fitting.dispatcher).run([table])
+    return fitting, chunk
 
 
 def _later_jobs(team: Team, rows: Sequence[Row]) -> Iterator[tuple[list[Job], Chance]]:
@@ -125,7 +146,8 @@ def _later_jobs(team: Team, rows: Sequence[Row]) -> Iterator[tuple[list[Job], Ch
             ]
             if waiting and not voter.local:
                 chance = CERTAIN if certain else seen if known >= 30 else prior
-                yield _jobs(cast(LLMVoter, voter), waiting), chance
+                llm = cast(LLMVoter, voter)
+                yield pack_jobs(llm, llm.questions(waiting)), chance
 
 
 def _settled_locally(team: Team, row: Row) -> bool:
@@ -139,10 +161,3 @@ def _settled_locally(team: Team, row: Row) -> bool:
 def _filled(row: Row, names: Sequence[str], team: Team, stand_in: Answer) -> dict[str, Answer]:
     known = {name: answer for name, answer in row.answers.items() if not answer.pending}
     return {name: stand_in for name in names if name in team.voters} | known
-
-
-def _jobs(voter: LLMVoter, rows: Sequence[Row]) -> list[Job]:
-    questions = voter.questions(rows)
-    return [
-        Job(0, voter, questions[at : at + voter.pack]) for at in range(0, len(rows), voter.pack)
-    ]

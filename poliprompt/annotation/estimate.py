@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from poliprompt.display import count, dollars, duration, grid
-from poliprompt.models.forms import LabelForm
+from poliprompt.models.batches import batchable
 from poliprompt.models.jobs import Job, Stage
 from poliprompt.models.messages import Usage
 from poliprompt.models.model import THINKING_TOKENS, Model, thinks
@@ -72,11 +72,10 @@ def price_jobs(
             cached = np.minimum(shared * hits, sent)
             stored = np.minimum(shared * (requests - hits), sent - cached)
             usages = [Usage(*parts) for parts in zip(sent, written, cached, stored, strict=True)]
-            batchable = model.takes_batches and isinstance(stage.form, LabelForm)
             line.usd_low, line.usd, line.usd_high = (
-                price.of(u, batch and batchable) for u in usages
+                price.of(u, batch and batchable(stage)) for u in usages
             )
-            line.usd_batch = price.of(usages[1], batchable)
+            line.usd_batch = price.of(usages[1], batchable(stage))
         lines.append(line)
     return lines
 

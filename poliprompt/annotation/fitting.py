@@ -1,7 +1,7 @@
 """From the coded pool to a team: rules, examples and fitted classifiers."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -17,7 +17,7 @@ from poliprompt.hashing import digest, text_key
 from poliprompt.models.dispatcher import Dispatcher
 from poliprompt.models.model import Model
 from poliprompt.pool.examples import MarginalRelevance, Retriever
-from poliprompt.pool.rules import MapReduce
+from poliprompt.pool.rules import MapReduce, RuleWriter
 from poliprompt.prompts import Prompts, read_prose
 from poliprompt.task import Task
 from poliprompt.voting.base import JUDGE, Team, Voter, reasons_of
@@ -57,6 +57,15 @@ class Fitting:
     pool: Pool = field(default_factory=Pool)
     sample: Sequence[str] = ()  # uncoded texts
 
+    def varied(self, kind: "type[Fitting] | None" = None, /, **changes: Any) -> "Fitting":
+        """A copy on the same pool, which makes its rules and team anew but fits nothing twice."""
+        given = {part.name: getattr(self, part.name) for part in fields(Fitting)}
+        copy = (kind or type(self))(**given | changes)
+        # A hosted embedder belongs to its dispatcher.
+        made = {"pool_classifiers"} | ({"embedder"} if "dispatcher" not in changes else set())
+        vars(copy).update({name: vars(self)[name] for name in made & set(vars(self))})
+        return copy
+
     @cached_property
     def prompts(self) -> Prompts:
         return Prompts(self.settings.prompts)
@@ -77,7 +86,7 @@ class Fitting:
         return HostedEmbedder(self.panel.model(given), self.dispatcher)
 
     @cached_property
-    def rule_writer(self) -> Any:
+    def rule_writer(self) -> RuleWriter | None:
         writer = self.panel.rule_writer
         return (
             MapReduce(writer, self.prompts, self.dispatcher)
@@ -87,16 +96,16 @@ class Fitting:
 
     @cached_property
     def rules(self) -> str:
-        if not self.rule_writer:
+        if not (writer := self.rule_writer):
             return ""
         if self.settings.rules.path:
             return read_prose(Path(self.settings.rules.path)).strip()
         if not self.pool.texts:
-            return self.state.current_rules() or ""
-        writer = getattr(self.rule_writer, "name", type(self.rule_writer).__name__)
+            return self.state.users_rules() or ""
+        name = getattr(writer, "name", type(writer).__name__)
         return self.state.rules(
-            digest(writer, self.prompts.render("task", task=self.task, rules=""), self.pool.codes),
-            lambda: self.rule_writer.write(self.task, self.pool.texts, self.pool.labels),
+            digest(name, self.prompts.render("task", task=self.task, rules=""), self.pool.codes),
+            lambda: writer.write(self.task, self.pool.texts, self.pool.labels),
         )
 
     @cached_property

@@ -15,9 +15,10 @@ ASK_ABOVE_USD = 5
 def check_before_spending(estimate: Estimate, dispatcher: Dispatcher) -> None:
     """So that no voter is paid before it turns out that the judge has no key."""
     models = [stage.model for stage in estimate.stages]
-    for model in models:
+    for model in models:  # before the question about money, which this would make pointless
         model.check_in_service()
-    if dispatcher.ledger.budget == math.inf:
+    # With batches under way, the user has agreed to this job already.
+    if dispatcher.ledger.budget == math.inf and not len(dispatcher.batches):
         usd = sum(stage.usd or 0 for stage in estimate.stages)
         if usd > ASK_ABOVE_USD:
             _confirm(

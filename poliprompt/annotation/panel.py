@@ -75,7 +75,7 @@ class Panel:
         for settings in voters:
             member = self._member(settings)
             own = not isinstance(settings.model, str)
-            identity = id(settings.model) if own else getattr(member, "identity", None)
+            identity = getattr(member, "identity", None) or (own and id(settings.model))
             identity = identity or settings.model_dump_json(exclude={"name"})
             if identity in identities:
                 raise InputError(

@@ -12,6 +12,10 @@ from poliprompt.prompts import read_prose
 STATE = "state"  # the folder, inside the output folder, that users need not open
 
 
+def record_path(output: Path) -> Path:
+    return output / STATE / "record.sqlite"
+
+
 class State:
     """Kept under `output`, or in memory if there is none."""
 
@@ -56,10 +60,14 @@ class State:
             return read_prose(path).strip() if path.exists() else None
         return self.get("rules text")
 
+    def users_rules(self) -> str | None:
+        """The rules, if they differ from what the model wrote."""
+        rules, written = self.current_rules(), self._values.get("rules", {}).get("value")
+        return rules if rules is not None and text_key(rules) != written else None
+
     def rules(self, inputs: str, write: Callable[[], str]) -> str:
-        """The rules are the user's once they differ from what the model wrote."""
         rules, saved = self.current_rules(), self._values.get("rules", {})
-        if rules is not None and text_key(rules) != saved.get("value"):
+        if rules is not None and self.users_rules() is not None:
             if self.writes and saved.get("inputs") not in (None, inputs):
                 note(f"The codes or settings changed. Your edited {self.rules_path} is kept.")
                 self.set("rules", inputs, saved["value"])

@@ -8,6 +8,7 @@ import pandas as pd
 
 from poliprompt.annotation.estimate import Estimate
 from poliprompt.display import dollars
+from poliprompt.models.messages import UNREPORTED
 from poliprompt.task import Task
 
 MOST_LABELS_SHOWN = 12
@@ -83,6 +84,8 @@ class Summary:
         elif (estimate := self.estimate) and estimate.usd:
             low, high = dollars(estimate.usd_low), dollars(estimate.usd_high)
             line += f", against an estimate of {dollars(estimate.usd)} ({low} to {high})"
+        if any(usage["returned_model"] == UNREPORTED for usage in self.usage):
+            line += ", counting replies that reported no usage at their worst case"
         if self.usd_total > (self.usd or 0) + 1e-9:
             line += f"; {dollars(self.usd_total)} with earlier and outstanding requests"
         return f"{line}."

@@ -13,7 +13,7 @@ from poliprompt.annotation.estimate import Estimate
 from poliprompt.annotation.fitting import Fitting, Pool
 from poliprompt.annotation.panel import Panel
 from poliprompt.annotation.settings import MethodSettings
-from poliprompt.annotation.state import STATE, State
+from poliprompt.annotation.state import STATE, State, record_path
 from poliprompt.annotation.summary import Summary
 from poliprompt.display import dollars
 from poliprompt.errors import InputError, some
@@ -33,6 +33,8 @@ class Workshop:
     def __init__(self, task: Task, settings: MethodSettings) -> None:
         self.task, self.settings = task, settings
         self.output = Path(settings.output) if settings.output else None
+        if settings.batch and not self.output:
+            raise InputError("batch needs an output folder, in which its batches are found again.")
         self.panel = Panel(task, settings)
         self.state = State(self.output)
         self.dispatcher = Dispatcher(Record(), settings.budget_usd, settings.batch)
@@ -47,7 +49,7 @@ class Workshop:
         with ExitStack() as stack:
             if self.output:
                 stack.enter_context(_locked(self.output))
-                record = stack.enter_context(closing(Record(self.output / STATE / "record.sqlite")))
+                record = stack.enter_context(closing(Record(record_path(self.output))))
                 dispatcher.use(record, self.settings.budget_usd)
                 self.state.reload()
             else:
@@ -84,10 +86,7 @@ class Workshop:
 
     def refresh(self, sample: Sequence[str]) -> None:
         """Take up edits to the rules file. Without a pool, `sample` is all there is to fit on."""
-        fitting = self.fitting
-        kept = {k: v for k, v in vars(fitting).items() if k in ("embedder", "pool_classifiers")}
-        self.fitting = replace(fitting, sample=fitting.sample or sample)
-        vars(self.fitting).update(kept)
+        self.fitting = self.fitting.varied(sample=self.fitting.sample or sample)
 
     def set_rules(self, rules: str) -> None:
         if not self.panel.rule_writer:
@@ -101,21 +100,17 @@ class Workshop:
 
     def revise_rules(self, objection: str) -> str:
         self.refresh(())
-        fitting = self.fitting
-        if (
-            self.settings.rules.path
-            or not hasattr(fitting.rule_writer, "revise")
-            or not fitting.rules
-        ):
+        revise = getattr(self.fitting.rule_writer, "revise", None)
+        if self.settings.rules.path or not revise or not self.fitting.rules:
             raise InputError("There are no model-written rules: they need an LLM and a coded pool.")
-        self.set_rules(fitting.rule_writer.revise(self.task, fitting.rules, objection))
+        self.set_rules(revise(self.task, self.fitting.rules, objection))
         return self.fitting.rules
 
     def estimate(
         self, sample: Sample, rows: int, uncoded: Sequence[str] = (), compare: bool = True
     ) -> Estimate:
         """`uncoded` holds the texts of a pool that is not coded yet, or ones like them."""
-        path = self.output and self.output / STATE / "record.sqlite"
+        path = self.output and record_path(self.output)
         with ExitStack() as stack:
             record = self.dispatcher.record
             if self.output:
@@ -123,11 +118,9 @@ class Workshop:
                     closing(Record(path if path and path.exists() else None))
                 )
             dispatcher = stack.enter_context(Dispatcher(record, dry=True))
-            fitting = replace(self.fitting, state=self.state.dry(), dispatcher=dispatcher)
+            fitting = self.fitting.varied(state=self.state.dry(), dispatcher=dispatcher)
             if uncoded:
                 fitting = replace(fitting, pool=stand_in_pool(fitting, uncoded))
-            elif "pool_classifiers" in vars(self.fitting):
-                fitting.pool_classifiers = self.fitting.pool_classifiers
             return dry_run(fitting, sample, rows, not uncoded, compare)
 
     def idle_team(self) -> Team:

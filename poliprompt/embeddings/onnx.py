@@ -76,9 +76,13 @@ class OnnxEmbedder:
             raise unavailable(self.name, error) from error
 
 
+class EmbedderUnavailable(InputError):
+    pass
+
+
 def unavailable(name: str, error: Exception) -> InputError:
     cause = str(error).strip().partition("\n")[0]
-    return InputError(
+    return EmbedderUnavailable(
         f"Cannot load the embedder {name!r}: {cause}\nCheck its name and your connection to "
         "huggingface.co. To work offline, copy ~/.cache/huggingface from a machine that has it."
     )

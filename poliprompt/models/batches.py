@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeVar, cast
 from poliprompt.answers import Answer
 from poliprompt.errors import Incomplete, InputError
 from poliprompt.models.forms import LabelForm
-from poliprompt.models.jobs import Job, Stage
+from poliprompt.models.jobs import Job, Stage, cache_key
 from poliprompt.models.ledger import Hold, Ledger
 from poliprompt.models.messages import Failure, Usage
 from poliprompt.models.model import Model
@@ -58,8 +58,7 @@ class Batches:
 
     def take(self, jobs: list[Job]) -> tuple[list[Job], list[Job]]:
         """Keep the jobs that can go in a batch. Returns those, and the ones to send live."""
-        stage = jobs[0].stage
-        if not stage.model.takes_batches or not isinstance(stage.form, LabelForm):
+        if not batchable(jobs[0].stage):
             return [], jobs
         live = [job for job in jobs if all(q.key in self._spoiled for q in job.questions)]
         kept = [job for job in jobs if any(q.key not in self._spoiled for q in job.questions)]
@@ -101,7 +100,7 @@ class Batches:
         ]
         price = {"price": model.price.model_dump()} if model.price else {}
         with self._record.transaction() as db:
-            contents = {
+            contents: dict[str, Any] = {
                 "model": model.settings.model_dump(include=_CONNECTION) | price,
                 "purpose": stage.purpose,
                 "stage": stage.key,
@@ -114,7 +113,13 @@ class Batches:
             db.execute("INSERT INTO batches VALUES (?, NULL, ?)", (name, json.dumps(contents)))
         self._note(contents)
         requests = {f"{name}-{number}": job.request for number, job in enumerate(jobs)}
-        remote_id = self._call(model, lambda provider: provider.start_batch(name, requests))
+        try:
+            remote_id = self._call(model, lambda provider: provider.start_batch(name, requests))
+        except InputError as refusal:  # a plain no, so there is no batch to find or pay for
+            self._forget(name, Hold(*contents["hold"]))
+            raise InputError(
+                f"{refusal}\nIf its server has no batch API, set batch: false for this model."
+            ) from None
         with self._record.transaction() as db:
             db.execute("UPDATE batches SET remote_id = ? WHERE name = ?", (remote_id, name))
 
@@ -124,8 +129,7 @@ class Batches:
             try:
                 self._collect(name, folder)
             except _Gone as error:  # providers delete results after a time; its hold stays spent
-                with self._record.transaction() as db:
-                    db.execute("DELETE FROM batches WHERE name = ?", (name,))
+                self._forget(name, None)
                 note(f"A batch can no longer be collected, so its rows are asked again. {error}")
         self._jobs = []
         self._list_outstanding()
@@ -161,15 +165,14 @@ class Batches:
             for (key, question), answer in zip(line["questions"], found, strict=True):
                 if answer:
                     answer = answer._replace(shortened=line["shortened"], usd=usd / len(found))
-                    answers.append((key, question, answer))
+                    answers.append((cache_key(key, answer.shortened, model), question, answer))
                 else:
                     self._spoiled.add(key)
 
         def pay() -> None:
-            self._ledger.release(Hold(*contents["hold"]))
+            self._forget(name, Hold(*contents["hold"]))
             for bill in bills:
                 self._ledger.charge(contents["purpose"], model, *bill)
-            self._record.query("DELETE FROM batches WHERE name = ?", name)
 
         self._store(contents["stage"], answers, pay)
         if error and not results:
@@ -177,6 +180,12 @@ class Batches:
                 f"{model.name}: the batch failed: {error} If it was over your account's queue "
                 "limit, set batch_tokens for this model. Or set batch: false."
             )
+
+    def _forget(self, name: str, released: Hold | None) -> None:
+        with self._record.transaction() as db:
+            db.execute("DELETE FROM batches WHERE name = ?", (name,))
+            if released:
+                self._ledger.release(released)
 
     def _call(self, model: Model, call: Callable[[BatchProvider], Coroutine[Any, Any, T]]) -> T:
         sender = self._sender()
@@ -189,7 +198,12 @@ class Batches:
             raise kind(f"{model.name}, batch API: {failure}") from None
 
 
-_CONNECTION = {"model", "base_url", "api_key_env", "timeout"}
+_CONNECTION = {"model", "base_url", "api_key_env", "timeout", "context"}
+
+
+def batchable(stage: Stage) -> bool:
+    """Rules and embeddings are needed at once."""
+    return stage.model.takes_batches and isinstance(stage.form, LabelForm)
 
 
 def _tokens(job: Job) -> int:

@@ -12,7 +12,7 @@ from poliprompt.answers import PENDING, Answer
 from poliprompt.errors import Incomplete
 from poliprompt.hashing import text_key
 from poliprompt.models.batches import Batches
-from poliprompt.models.jobs import Job, Outcome, Question, Stage
+from poliprompt.models.jobs import Job, Outcome, Question, Stage, cache_key, pack_jobs
 from poliprompt.models.ledger import Ledger
 from poliprompt.models.messages import Request
 from poliprompt.models.model import Model
@@ -74,12 +74,12 @@ class Dispatcher:
         packed = stage.request([Question("", "")] * 2, None, False) if stage.pack > 1 else None
         asker = text_key(repr((stage.model.identity, stage.pack, packed and packed.turns)))
         for question in questions:
-            question.key = _cache_key(asker, stage.request([question], None, False))
+            question.key = _question_key(asker, stage.request([question], None, False))
             with self._lock:  # an answer is in the cache before it stops being awaited
                 if question.key in self._waiting:
                     self._waiting[question.key].append((stage, question, inbox))
-                elif stored := self._cache.get(question.key):
-                    cached.append((question, Answer.loads(stored)))
+                elif stored := self._cached(question, stage.model):
+                    cached.append((question, stored))
                 elif question.key in self.batches.outstanding:
                     inbox.put((stage, question, PENDING))
                 else:
@@ -89,9 +89,17 @@ class Dispatcher:
             self.record.add(stage.key, [(question.id, answer) for question, answer in cached])
         for question, answer in cached:
             inbox.put((stage, question, answer))
-        packs = [new[start : start + stage.pack] for start in range(0, len(new), stage.pack)]
-        if packs:
-            self._route([Job(pack[0].rank, stage, pack) for pack in packs])
+        if new:
+            failed = self.record.answers(stage.key, [question.id for question in new])
+            for question in new:
+                question.failed_before = question.id in failed
+            self._route(pack_jobs(stage, new))
+
+    def _cached(self, question: Question, model: Model) -> Answer | None:
+        stored = self._cache.get(question.key) or self._cache.get(
+            cache_key(question.key, True, model)
+        )
+        return Answer.loads(stored) if stored else None
 
     def _route(self, jobs: list[Job]) -> None:
         now: list[Job]
@@ -150,13 +158,17 @@ class Dispatcher:
     def _look_up(self, job: Job) -> Outcome | None:
         answers = []
         for question in job.questions:
-            if not (stored := self._cache.get(question.key)):
+            if not (stored := self._cached(question, job.stage.model)):
                 return None
-            answers.append((question, Answer.loads(stored)))
+            answers.append((question, stored))
         return Outcome(answers)
 
     def _settle(self, job: Job, outcome: Outcome, pay: Callable[[], None]) -> None:
-        given = [(q.key, q.id, answer) for q, answer in outcome.answers if not answer.pending]
+        given = [
+            (cache_key(question.key, answer.shortened, job.stage.model), question.id, answer)
+            for question, answer in outcome.answers
+            if not answer.pending
+        ]
         self.out_of_budget |= len(given) < len(outcome.answers)
         self._store(job.stage.key, given, pay)
         self._deliver(outcome.answers)
@@ -185,7 +197,7 @@ class Dispatcher:
                 inbox.put((stage, question, answer))
 
 
-def _cache_key(asker: str, request: Request) -> str:
+def _question_key(asker: str, request: Request) -> str:
     """The question as first asked, on its own: never its pack-mates or a retry's changes."""
     parts = (asker, request.effort or "", request.system, *request.turns, request.schema)
     return text_key(repr([len(part) for part in parts]) + "".join(parts))

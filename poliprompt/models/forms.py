@@ -16,7 +16,8 @@ from poliprompt.models.messages import Reply
 from poliprompt.models.prose import find_label
 from poliprompt.task import MAX_LABELS, Task
 
-_THINKING = re.compile(r"<think>.*?(</think>|$)", re.S)
+_THINKING = re.compile(r"^.*</think>|<think>.*", re.S)  # some chat formats open the tag themselves
+_LABEL_KEYS = ("label", "labels", "answer", "category", "class", "code", "topic")
 REASON_TOKENS = 80  # of a typical reason
 
 
@@ -25,9 +26,8 @@ def without_thinking(reply: str) -> str:
 
 
 class Form(Protocol):
-    @property
-    def useful_when_cut(self) -> bool:
-        """Whether the start of a reply that never ends is better than no answer."""
+    def reads_when_cut(self, cut: str, last_try: bool) -> bool:
+        """Whether a cut reply can be read as if it were whole."""
 
     def read(self, reply: Reply, count: int) -> list[Answer | None]:
         """An answer for each of the texts that were asked about, or None where it is unusable."""
@@ -41,6 +41,9 @@ class TextForm:
     tokens: int
     useful_when_cut: bool = False
 
+    def reads_when_cut(self, cut: str, last_try: bool) -> bool:
+        return bool(cut) and last_try and self.useful_when_cut
+
     def read(self, reply: Reply, count: int) -> list[Answer | None]:
         text = without_thinking(reply.text)
         return [Answer(text=text) if text else None]
@@ -50,7 +53,8 @@ class TextForm:
 
 
 class VectorForm:
-    useful_when_cut = False
+    def reads_when_cut(self, cut: str, last_try: bool) -> bool:
+        return False
 
     def read(self, reply: Reply, count: int) -> list[Answer | None]:
         if len(reply.vectors) != count:
@@ -69,14 +73,16 @@ class VectorForm:
 class LabelForm:
     """A label for each text of a pack, or reasoning and then a label for one text."""
 
-    useful_when_cut = False
-
     def __init__(self, task: Task, reasoned: bool = False) -> None:
         self.task = task
         self.reasoned = reasoned
         self.schema = cache(self._schema)
         sizes = [len(json.dumps(name)) + 1 for name in task.labels]
         self._longest_label = sum(sizes) if task.multi else max(sizes)
+
+    def reads_when_cut(self, cut: str, last_try: bool) -> bool:
+        """A server that ignores the schema may give the JSON first, and then chat on."""
+        return bool(re.match(r"(```\w*\s*)?\{[^{}]*\}", cut))
 
     def keys(self, count: int) -> list[str]:
         if count == 1:
@@ -131,8 +137,8 @@ class LabelForm:
             labels = [self._label(fields[key]) if whole else None for key in self.keys(count)]
             return [Answer(label) if label else None for label in labels]
         reason = fields.pop("reasoning", None) or fields.pop("reason", "")
-        only = next(iter(fields.values())) if len(fields) == 1 else None
-        label = self._label(fields.get("label", fields.get("labels", only)))
+        given = [fields[key] for key in _LABEL_KEYS if key in fields]
+        label = self._label(given[0]) if given else None
         if not label:
             return [None]
         probabilities = self._probabilities(reply.logprobs, label) if reply.logprobs else None
@@ -163,7 +169,7 @@ class LabelForm:
             if len(meant) > 1:
                 return None
             for name in meant:
-                mass[name] += math.exp(rival["logprob"])
+                mass[name] += math.exp(rival["logprob"]) if rival.get("logprob") is not None else 0
         total = sum(mass.values())
         return tuple(round(p / total, 6) for p in mass.values()) if mass[label] else None
 

@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any, NamedTuple, Protocol
 
 from poliprompt.answers import Answer
+from poliprompt.errors import InputError
 from poliprompt.models.forms import Form, without_thinking
 from poliprompt.models.messages import Failure, Reply, Request
 from poliprompt.models.model import Model
@@ -16,7 +17,7 @@ UNUSABLE_TRIES = 3
 FAULT_TRIES = 6
 # How much the token cap grows after a cut. Hidden reasoning needs much; rambling is not helped.
 ROOM_TO_THINK = 8
-ROOM_TO_WRITE = 3
+ROOM_TO_WRITE = 4
 SHORTEST_TEXT = 100  # characters
 _numbers = itertools.count()
 
@@ -28,6 +29,7 @@ class Question:
     rank: int = -1  # lower ranks are asked first
     detail: Any = None  # for the stage that asks
     key: str = ""  # finds its answer in the cache; the dispatcher sets it
+    failed_before: bool = False  # likewise
 
 
 class Stage(Protocol):
@@ -43,6 +45,11 @@ class Stage(Protocol):
 
     def request(self, questions: Sequence[Question], limit: int | None, again: bool) -> Request:
         """`limit` bounds each text's characters. `again` follows an unusable reply."""
+
+
+def cache_key(key: str, shortened: bool, model: Model) -> str:
+    """The answer to a part of a text must not serve once the model takes more of it."""
+    return f"{key} in {model.settings.context}" if shortened else key
 
 
 @dataclass(frozen=True, order=True)
@@ -72,9 +79,12 @@ class Job:
         room = 0.9 * context - request.max_tokens  # tokenizers differ
         if (tokens := input_tokens(request)) <= room:
             return [self]
-        return [job for part in self.smaller(0.9 * room / tokens) for job in part.fitted()] or [
-            self
-        ]
+        if smaller := self.smaller(0.9 * room / tokens):
+            return [job for part in smaller for job in part.fitted()]
+        raise InputError(
+            f"The task, rules and examples leave no room for a text in the {context:,} tokens "
+            f"that {self.stage.model.name} takes. Shorten them, or raise its context."
+        )
 
     def smaller(self, share: float = 0.5) -> list["Job"]:
         """Two halves of a pack, or one text cut down; nothing once that cannot help."""
@@ -95,21 +105,24 @@ class Outcome(NamedTuple):
     retries: Sequence[Job] = ()
 
 
+def pack_jobs(stage: Stage, questions: Sequence[Question]) -> list[Job]:
+    starts = range(0, len(questions), stage.pack)
+    return [Job(questions[at].rank, stage, questions[at : at + stage.pack]) for at in starts]
+
+
 def after_reply(job: Job, reply: Reply, usd: float) -> Outcome:
     job = replace(job, usd=job.usd + usd / len(job.questions))
     packed = len(job.questions) > 1
     if reply.ending == "cut":
-        wrote = bool(without_thinking(reply.text))
+        wrote = without_thinking(reply.text)
         roomier = replace(job, room=job.room * (ROOM_TO_WRITE if wrote else ROOM_TO_THINK))
-        if packed:
-            return Outcome(retries=roomier.halves(job.questions))
-        roomier = replace(roomier, unusable=job.unusable + wrote)
-        if (
-            roomier.unusable < UNUSABLE_TRIES
-            and roomier.request.max_tokens > job.request.max_tokens
-        ):
-            return Outcome(retries=[roomier])
-        if not (wrote and job.stage.form.useful_when_cut):
+        last_try = bool(wrote) and job.unusable + 1 >= UNUSABLE_TRIES
+        last_try |= roomier.request.max_tokens <= job.request.max_tokens
+        if not job.stage.form.reads_when_cut(wrote, last_try):
+            if packed:
+                return Outcome(retries=roomier.halves(job.questions))
+            if not last_try:
+                return Outcome(retries=[replace(roomier, unusable=job.unusable + bool(wrote))])
             return _failed(job, f"the reply was cut at {job.request.max_tokens:,} tokens")
     if reply.ending == "refused":
         return _isolated(job, f"the model refused: {reply.text[:200]}")
@@ -134,7 +147,7 @@ def after_failure(job: Job, failure: Failure) -> Outcome:
         return Outcome(retries=smaller)
     if failure.kind in ("too_long", "rejected"):
         return _isolated(job, str(failure))
-    if failure.kind != "transient":  # no fault of this job, so it uses up no try
+    if failure.kind not in ("transient", "adjusted"):  # no fault of this job, so it uses up no try
         return Outcome(retries=[job])
     if job.faults + 1 < FAULT_TRIES:
         return Outcome(retries=[replace(job, faults=job.faults + 1)])

@@ -2,24 +2,33 @@
 
 import os
 import re
+from collections.abc import Mapping
+from io import StringIO
 from pathlib import Path
+
+from poliprompt.prompts import read_prose
 
 _SECRET_NAME = re.compile("KEY|TOKEN|SECRET")
 _KEY_SHAPED = re.compile(r"\bsk-[\w*-]{8,}")
 _used: set[str] = set()
 
 
-def find_key(variable: str, folder: Path) -> str | None:
-    """The variable's value, else its value in `.env` beside the run file or in this folder."""
-    from dotenv import dotenv_values
+def source_of(variable: str, folder: Path) -> Mapping[str, str | None]:
+    """What sets the variable: the environment, or `.env` beside the run file or in this folder."""
+    if not os.environ.get(variable):
+        for path in filter(Path.is_file, [folder / ".env", Path(".env")]):
+            from dotenv import dotenv_values
 
-    key = os.environ.get(variable)
-    for place in (folder, Path.cwd()):
-        key = key or dotenv_values(place / ".env", encoding="utf-8-sig").get(variable)
-    if not key or not key.strip():
-        return None
-    _used.add(key.strip())
-    return key.strip()
+            values = dotenv_values(stream=StringIO(read_prose(path)))
+            if values.get(variable):
+                return values
+    return os.environ
+
+
+def find_key(variable: str, folder: Path) -> str | None:
+    if key := (source_of(variable, folder).get(variable) or "").strip():
+        _used.add(key)
+    return key or None
 
 
 def redact(message: str) -> str:

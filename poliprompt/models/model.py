@@ -14,7 +14,7 @@ from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, Valida
 from poliprompt.errors import InputError
 from poliprompt.hashing import digest
 from poliprompt.models.costs import Costs, Facts, Price
-from poliprompt.models.keys import find_key
+from poliprompt.models.keys import find_key, source_of
 from poliprompt.models.messages import Request, Usage
 from poliprompt.settings import Settings
 
@@ -35,7 +35,7 @@ class ModelSettings(Settings):
     """`provider/NAME`."""
     base_url: Annotated[str, Field(pattern=r"^https?://[^@?\s]+$")] | None = None
     """An OpenAI-compatible server, such as Ollama or vLLM."""
-    api_key_env: Annotated[str, Field(pattern=r"^[A-Za-z_]\w*$")] | None = None
+    api_key_env: Annotated[str, Field(pattern=r"^([A-Z_][A-Z0-9_]*|\w{1,23})$")] | None = None
     """The variable that holds the key. No key goes to a `base_url` without it."""
     price: Price | None = None
     """USD per million tokens. Default: from costs.yaml."""
@@ -53,6 +53,8 @@ class ModelSettings(Settings):
     """Default: learned from the provider."""
     tokens_per_minute: PositiveFloat | None = None
     """Default: learned from the provider."""
+    batch: bool = True
+    """false: ask this model directly, also in a run with `batch: true`."""
     batch_tokens: PositiveInt | None = None
     """The most input tokens that your account may queue in batches."""
     timeout: PositiveFloat = 300
@@ -99,9 +101,19 @@ class Model:
         self.most_output_tokens = min(settings.max_tokens, (self.context or 10**9) // 2)
         # The user's own code may not be safe in several threads.
         self.concurrency = settings.concurrency or (1 if self.own else concurrency)
-        from_environment = os.environ.get("OPENAI_BASE_URL") if self.provider == "openai" else None
-        self.url = (settings.base_url or from_environment or "").rstrip("/") or None
+        self.url = (settings.base_url or self._address_beside_key() or "").rstrip("/") or None
         self.identity = digest(self.name, self.url, settings.temperature or 0.0, settings.effort)
+
+    @property
+    def _key_variable(self) -> str:
+        return self.settings.api_key_env or f"{self.provider.upper()}_API_KEY"
+
+    def _address_beside_key(self) -> str | None:
+        """A gateway's address, from the environment or from the `.env` file that holds the key."""
+        openai = self.provider == "openai"
+        variable = "OPENAI_BASE_URL" if openai else f"{self.provider.upper()}_API_BASE"
+        beside = source_of(self._key_variable, self.settings.folder)
+        return os.environ.get(variable) or beside.get(variable)
 
     @classmethod
     def named(cls, given: Any, folder: Path | None = None) -> "Model":
@@ -115,7 +127,7 @@ class Model:
 
     @property
     def takes_batches(self) -> bool:
-        return self.provider in SDK_PROVIDERS
+        return self.provider in SDK_PROVIDERS and self.settings.batch
 
     def effort(self, careful: bool) -> str | None:
         efforts = self.facts.efforts
@@ -137,10 +149,9 @@ class Model:
         named = self.settings.api_key_env
         if self.users_own and not named:
             return "no-key"  # the SDKs would otherwise read the provider's from the environment
-        variable = named or f"{self.provider.upper()}_API_KEY"
-        key = find_key(variable, self.settings.folder)
+        key = find_key(self._key_variable, self.settings.folder)
         if not key and (named or self.provider in SDK_PROVIDERS):
-            raise self.lacks_key(variable)
+            raise self.lacks_key(self._key_variable)
         return key
 
     def lacks_key(self, variable: str) -> InputError:

@@ -8,12 +8,13 @@ _DECORATION = " \t\n*_`'\"<>[](){}#.!:,;“”‘’"
 _STATED = re.compile(r"\b(?:labels?|answer|category|classification)\W{0,3}[:=]([^\n]+)", re.I)
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|\n+")
 _CUE = re.compile(
-    r"(\b(is|it's|as|about|be|say|choose|under|to|of|with|category|label|topic)\b|:)"
+    r"(\b(is|it's|as|about|be|say|choose|under|belongs to|category|label|topic)\b|:)"
     r"(\W+(a|an|the|clearly|mainly|definitely))*\W*$",
     re.I,
 )
 _DOUBT = re.compile(
     r"\b(not|no|non|never|neither|nor|cannot|unable|sorry|unclear|unrelated|opposite|hardly|"
+    r"fails?|lacks?|only|out of|"
     r"if|whether|or|but|except|than|nothing|without|unlikely|far)\b|n['’]t\b|\?",
     re.I,
 )
@@ -23,11 +24,11 @@ _EVERYDAY = re.compile(r"yes|no|none|other|true|false|\w|[\d.+-]+", re.I)
 def find_label(reply: str, task: Task, reasoned: bool) -> str | None:
     """With `reasoned`, the reply argues first, and only its conclusion counts."""
     alone = {_bare(line, task) for line in reply.splitlines()} - {None}
-    stated = {_bare(value, task) for value in _STATED.findall(reply)}
-    if found := stated - {None} or alone:
+    # "The answer: it is sport" states no label, but "Label: public finance" states a wrong one.
+    stated = {_bare(value, task) for value in _STATED.findall(reply) if len(value.split()) < 4}
+    stated |= {_bare(value, task) for value in _STATED.findall(reply)} - {None}
+    if found := stated | alone:
         return found.pop() if len(found) == 1 else None
-    if any(len(value.split()) == 1 for value in _STATED.findall(reply)):
-        return None  # it gave a label, but none of the task's
     if task.multi:
         return None
     sentences = _SENTENCE_END.split(reply.strip())

@@ -9,9 +9,11 @@ from pathlib import Path
 from typing import Any
 
 from poliprompt.answers import Answer
+from poliprompt.errors import InputError
 from poliprompt.files import check_format
 
 FORMAT = 1
+_ERROR = Answer._fields.index("error")
 _TABLES = f"""
 PRAGMA journal_mode = WAL;
 CREATE TABLE IF NOT EXISTS answers (
@@ -36,7 +38,13 @@ class Record:
         self._db = sqlite3.connect(path or ":memory:", timeout=60, check_same_thread=False)
         self._lock = threading.RLock()
         self._depth = 0
-        [(version,)] = self.query("PRAGMA user_version")
+        try:
+            [(version,)] = self.query("PRAGMA user_version")
+        except sqlite3.DatabaseError as error:
+            raise InputError(
+                f"Cannot open {path}: {error}. Restore it, or move it away: your cache holds the "
+                "same answers, but not the spending."
+            ) from None
         check_format(path or Path(), version, FORMAT)
         if not version:
             self._db.executescript(_TABLES)
@@ -77,7 +85,7 @@ class Record:
         with self.transaction() as db:
             db.executemany(
                 "INSERT INTO answers VALUES (?, ?, ?) ON CONFLICT DO UPDATE "
-                "SET answer = excluded.answer WHERE json_extract(answer, '$[4]') != ''",
+                f"SET answer = excluded.answer WHERE json_extract(answer, '$[{_ERROR}]') != ''",
                 [(stage, question, answer.dumps()) for question, answer in answers],
             )
 

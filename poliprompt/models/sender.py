@@ -174,8 +174,9 @@ class Sender:
                 outcome, delay = self._replied(lane, job, hold, ticket, reply), 0.0
             if outcome.retries:
                 self._loop.call_later(delay, self._enqueue, lane, outcome.retries)
-            for _, answer in outcome.answers[:1]:
-                lane.failures = lane.failures + 1 if answer.error else 0
+            for question, answer in outcome.answers[:1]:
+                # A resumed run starts with all the texts that it could not label before.
+                lane.failures = lane.failures + (not question.failed_before) if answer.error else 0
                 if lane.failures >= FAILURES_IN_A_ROW:
                     raise Incomplete(f"Stopped: {lane.failures} failures in a row. {answer.error}")
         except Exception as error:

@@ -106,7 +106,14 @@ class LLMVoter:
         self._effort = model.effort(careful=purpose == "judge")
         self._template = "vote" if purpose == "votes" else "reason"
         wording = (briefing.key, briefing.prompts.sources[self._template], self.form.schema(1))
-        self.key = digest(model.identity, self._effort, pack, wording, [key for _, key in hears])
+        self.key = digest(
+            model.identity,
+            model.settings.context,
+            self._effort,
+            pack,
+            wording,
+            [key for _, key in hears],
+        )
 
     def questions(self, rows: Sequence[Row]) -> list[Question]:
         self.briefing.choose_examples(rows)

@@ -39,6 +39,7 @@ def read(reply, labels=TOPICS, reasoned=False, **task):
         "I would classify it as 'sport' because no other topic comes up.",
         "SPORT\nIt mentions neither politics nor tech.",
         "<think>Is it tech? No.</think>sport",
+        "Label: tech\nWait, that is wrong.\n</think>\nsport",
     ],
 )
 def test_a_reply_that_plainly_gives_one_label(reply):
@@ -64,6 +65,10 @@ def test_a_reply_that_plainly_gives_one_label(reply):
         "Label: education\nIt is close to sport.",
         "I can't tell if it is sport.",
         "<think>It is sport.",
+        "I can only help with sport questions.",
+        "It is about education, with sport in the background.",
+        "Label: sport\nLabel: education",
+        "It is about sport funding. Label: public finance",
     ],
 )
 def test_a_reply_that_does_not(reply):
@@ -76,6 +81,9 @@ def test_no_match_by_substring_or_everyday_word():
     assert read("It is not relevant.", ["relevant", "not relevant"]) == "not relevant"
     assert read("There is no way to tell.", ["yes", "no"]) is None
     assert read("No, the text is on football.", ["yes", "no"]) == "no"
+    assert read("Four out of 5.", [1, 2, 3, 4, 5]) is None
+    assert read("The text fails to be relevant.", ["relevant", "irrelevant"]) is None
+    assert read('{"error": true}', ["yes", "no"]) is None
     assert read("-1", [-1, 0, 1]) == "-1"
     assert read('{"label": 3}', [1, 2, 3]) == "3"
 
@@ -90,6 +98,8 @@ def test_several_labels():
     assert read('{"labels": []}', type="multi") == "none"
     assert read("Labels: tech, sport", type="multi") == "sport|tech"
     assert read('{"labels": ["tech", "art"]}', type="multi") is None
+    assert read("Labels: tech\nsport", type="multi") is None
+    assert read("1,0", [0, 1, 2], type="multi") == "0|1"
     assert read("", type="multi") is None
 
 
@@ -200,3 +210,35 @@ def test_a_server_that_refuses_an_optional_parameter(server, parameter):
         else completion("Tech")
     )
     assert annotate(server, ["one", "two"]).label.tolist() == ["tech", "tech"]
+
+
+@pytest.mark.parametrize(
+    ("provider", "name", "refused"),
+    [("hosted_vllm", "a", "max_tokens"), ("openai", "gpt-6-luna", "max_completion_tokens")],
+)
+def test_a_server_that_knows_the_token_cap_by_its_other_name(server, provider, name, refused):
+    said = "Unsupported parameter: only one of max_tokens and max_completion_tokens is known"
+    server.intercept = lambda call: error(400, said) if refused in call.body else None
+    labels = pp.Annotator(TASK, voters=[server.model(name, provider)]).annotate(["tech"]).labels
+    assert len(server.calls) <= 6 and (labels.label[0] == "tech" or provider == "hosted_vllm")
+
+
+def test_a_server_that_chats_on_after_the_json(server):
+    server.intercept = lambda call: completion('{"label": "tech"}\nThis is so bec', "length")
+    assert annotate(server, ["a text"]).label[0] == "tech" and len(server.calls) == 1
+
+
+def test_a_larger_context_asks_only_the_shortened_texts_again(server, tmp_path):
+    texts = ["word " * 3000 + "tech", "on politics"]
+    for context, label, calls in [(1000, "sport", 2), (1000, "sport", 2), (50_000, "tech", 3)]:
+        labels = annotate(server, texts, model={"context": context}, output=tmp_path / "out")
+        assert (labels.label[0], len(server.calls)) == (label, calls)
+    with pytest.raises(pp.InputError, match="no room for a text"):
+        annotate(server, ["another text"], model={"context": 80})
+
+
+def test_an_error_that_comes_with_status_200(server):
+    body = {"error": {"code": "insufficient_quota"}, "choices": []}
+    server.intercept = lambda call: body
+    with pytest.raises(pp.InputError, match="no credit"):
+        annotate(server, ["a text"])

@@ -74,3 +74,10 @@ def test_an_accounts_queue_limit_is_kept(batch_run, server):
     batch_run.cli("run", status=3)
     server.finish_batches()
     assert len(server.batches) == 1 and 20 < len(server.calls) < 60
+
+
+def test_a_refused_batch_costs_nothing(batch_run, server):
+    server.after_batch_start = lambda: error(404)
+    assert "batch: false" in batch_run.cli("run", status=2).stderr
+    summary = batch_run.set(voters=[batch_run.model("a", batch=False)]).json("run")
+    assert summary["usd_total"] == pytest.approx(server.usd())

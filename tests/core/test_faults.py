@@ -237,6 +237,7 @@ def test_the_cache_evicts_nothing_and_reads_no_pickle():
 @pytest.mark.parametrize("provider", PROVIDERS)
 def test_a_key_goes_to_a_custom_server_only_if_it_is_named(project, server, monkeypatch, provider):
     monkeypatch.setenv(f"{provider.upper()}_API_KEY", "the-providers-secret")
+    monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", "X-Gateway: secret")
     monkeypatch.setenv("OPENAI_ORG_ID", "secret-organisation")
     project.set(news(2), pool=ZERO_SHOT, voters=[server.model("a", provider)]).cli("run")
     assert "secret" not in str([dict(call.headers) for call in server.calls])
@@ -270,3 +271,21 @@ def test_a_missing_key_stops_the_run_before_any_voter_is_paid(project, server, m
 def test_a_key_pasted_into_the_run_file_is_not_repeated(project, wrong):
     said = project.set(news(2), voters=[{"model": "openai/a", **wrong}]).cli("run", status=2).stderr
     assert "key" in said and "secret" not in said
+
+
+def test_old_failures_do_not_stop_a_resumed_run(server, monkeypatch, tmp_path):
+    server.intercept = lambda call: (
+        completion(None, "content_filter") if "sport" in call.texts[0] else None
+    )
+    annotator = pp.Annotator(TASK, voters=[server.model("a")], output=tmp_path / "out")
+    annotator.annotate(news(60).text)
+    monkeypatch.setattr("poliprompt.models.sender.FAILURES_IN_A_ROW", 10)
+    assert annotator.annotate(news(63).text).summary.sources == {"voter": 42, "failed": 21}
+
+
+def test_a_gateway_in_the_env_file_gets_the_key_beside_it(project, server, monkeypatch):
+    (project.folder / ".env").write_text(
+        f"OPENAI_API_KEY=gateway-key\nOPENAI_BASE_URL={server.url}"
+    )
+    project.set(news(2), pool=ZERO_SHOT, voters=["openai/gpt-6-luna"]).cli("run")
+    assert server.calls[0].headers["authorization"] == "Bearer gateway-key"

@@ -232,3 +232,12 @@ def test_a_pack_with_many_labels_stays_within_the_schemas_limit(server):
     texts = [f"class {n}." for n in range(10)]
     labels = pp.Annotator(task, voters=[server.model("a")], pack=10).annotate(texts).labels
     assert labels.label.tolist() == texts and str(server.calls[0].schema).count("class 7.") == 1
+
+
+def test_the_estimate_does_not_call_the_users_function(server):
+    asked = []
+    annotator = pp.Annotator(
+        TASK, voters=[server.model("a"), lambda text: asked.append(text) or "tech"]
+    )
+    annotator.annotate(news(5).text)
+    assert len(asked) == 5

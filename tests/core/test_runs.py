@@ -299,3 +299,9 @@ def test_help_loads_no_heavy_library():
     )
     shown = subprocess.run([sys.executable, "-c", script], check=True, capture_output=True)
     assert b"estimate" in shown.stdout
+
+
+def test_zero_shot_after_a_run_with_a_pool_has_no_rules(llm_run, server):
+    llm_run.set(gold="topic").cli("run")
+    llm_run.set(pool=ZERO_SHOT).cli("run")
+    assert "Rule" not in str(server.calls[-1].body) and not server.calls[-1].examples

@@ -26,6 +26,7 @@ async def _keep(response: httpx2.Response) -> None:
 class Adapter(wire.Wire):
     def __init__(self, model: Model) -> None:
         super().__init__(model)
+        self.cap_names = ["max_tokens"]
         self._http = DefaultAioHttpClient(  # several times as quick as the SDK's own transport
             limits=httpx2.Limits(max_connections=0), event_hooks={"response": [_keep]}
         )
@@ -62,7 +63,7 @@ class Adapter(wire.Wire):
             else:
                 await self._client.chat.complete_async(**body)
         response = _response.get()
-        return wire.read_reply(wire.read_json(response.content), dict(response.headers.items()))
+        return self.reply(response.content, response.headers)
 
     async def start_batch(self, name: str, requests: Mapping[str, Request]) -> str:
         lines = wire.to_lines(

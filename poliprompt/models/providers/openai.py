@@ -30,7 +30,10 @@ class Adapter(wire.Wire):
         )
         if model.settings.base_url:
             self._client.organization = self._client.project = None
+            self._client._custom_headers = {}  # from the environment: they may hold a gateway's key
         self._openai_model = bool(model.facts.context) or not model.settings.base_url
+        if self._openai_model:  # other servers may ignore the newer name, and with it the budget
+            self.cap_names.reverse()
 
     def _chat(self, request: Request) -> dict[str, Any]:
         price = self.model.facts.price
@@ -46,8 +49,6 @@ class Adapter(wire.Wire):
             body["prompt_cache_options"] = _EXPLICIT
         if shared and "prompt_cache_key" not in self.refused:
             body["prompt_cache_key"] = text_key(request.system)
-        if self._openai_model or "max_tokens" in self.refused:
-            body["max_completion_tokens"] = body.pop("max_tokens")
         if request.logprobs and not thinks(request.effort) and "logprobs" not in self.refused:
             body |= {"logprobs": True, "top_logprobs": 5}
         return body
@@ -74,7 +75,7 @@ class Adapter(wire.Wire):
             response = await self._client.post(
                 path, cast_to=httpx2.Response, content=json.dumps(body).encode()
             )
-        return wire.read_reply(wire.read_json(response.content), dict(response.headers.items()))
+        return self.reply(response.content, response.headers)
 
     async def start_batch(self, name: str, requests: Mapping[str, Request]) -> str:
         lines = wire.to_lines(

@@ -7,18 +7,19 @@ from functools import lru_cache
 from typing import Any
 
 from poliprompt.models.keys import redact
-from poliprompt.models.messages import Failure, FailureKind, Reply, Request, Usage
+from poliprompt.models.messages import UNREPORTED, Failure, FailureKind, Reply, Request, Usage
 from poliprompt.models.model import Model, thinks
 
 # Parameters that a server may refuse, with the words by which its error names them.
 _OPTIONAL = {
-    "response_format": r"response_format|json_schema|structured.output",
+    "response_format": r"response_format|json_schema|json_object|structured.output",
     "logprobs": r"logprobs",
     "temperature": r"temperature|top_p",
     "reasoning_effort": r"reasoning.effort",
     "prompt_cache_key": r"prompt_cache",
     "prompt_cache_options": r"prompt_cache",
     "max_tokens": r"max_completion_tokens",
+    "max_completion_tokens": r"max_completion_tokens",
 }
 _NO_CREDIT = re.compile(
     r"insufficient_quota|credit.balance|usage_limit_exceeded|spend_limit_exceeded", re.I
@@ -39,6 +40,7 @@ class Wire:
     def __init__(self, model: Model) -> None:
         self.model = model
         self.refused: set[str] = set()
+        self.cap_names = ["max_tokens", "max_completion_tokens"]  # the first that is not refused
 
     def body(self, request: Request, breakpoint: Mapping[str, Any] | None = None) -> dict[str, Any]:
         """`breakpoint` marks the end of the shared prefix, for a prompt cache."""
@@ -50,7 +52,7 @@ class Wire:
         body: dict[str, Any] = {
             "model": self.model.remote_name,
             "messages": messages(request),
-            "max_tokens": request.max_tokens,
+            min(self.cap_names, key=self.refused.__contains__): request.max_tokens,
         }
         if breakpoint:
             body["messages"][0]["content"] = [
@@ -77,15 +79,21 @@ class Wire:
             kind, advice = "fatal", "Check the model's name, and that it is not retired. "
         elif status == 429:
             kind = "too_long" if "request too large" in error.lower() else "limited"
-        elif status in (408, 409) or status >= 500:
-            kind = "transient"
-        elif status == 413 or _TOO_LONG.search(error):
+        elif status == 413 or (status < 500 and _TOO_LONG.search(error)):
             kind = "too_long"
         elif named := [k for k in sent if k in _OPTIONAL and re.search(_OPTIONAL[k], error)]:
             kind = "adjusted"
             self.refused.update(named)
+        elif status in (200, 408, 409) or status >= 500:
+            kind = "transient"
         cause = f"{advice}HTTP {status}: {_one_line(error)}"
         return Failure(kind, cause, headers, status=status)
+
+    def reply(self, content: bytes, headers: Mapping[str, str]) -> Reply:
+        body = read_json(content)
+        if isinstance(body, dict) and body.get("error") and not body.get("choices"):
+            raise self.failure(200, str(body["error"]), headers)  # as some gateways report one
+        return read_reply(body, dict(headers.items()))
 
 
 def lost_connection(error: BaseException) -> Failure:
@@ -127,12 +135,12 @@ def read_reply(body: Any, headers: Mapping[str, str] | None = None) -> Reply:
         text = message.get("refusal") or "its content filter stopped the reply"
     elif "error" in (finish, native):
         text = ""
-    rows = sorted(body.get("data") or [], key=lambda row: row["index"])
+    rows = [] if choice else sorted(body.get("data") or [], key=lambda row: row["index"])
     return Reply(
         text=str(text).encode(errors="replace").decode(),
         ending="refused" if refused else "cut" if finish in ("length", "model_length") else "done",
-        usage=_usage(body.get("usage") or {}),
-        model=str(body.get("model") or ""),
+        usage=(usage := _usage(body.get("usage") or {})),
+        model=str(body.get("model") or "") if usage else UNREPORTED,
         logprobs=(choice.get("logprobs") or {}).get("content") or (),
         vectors=[row["embedding"] for row in rows],
         headers=headers or {},
@@ -143,9 +151,10 @@ def _usage(usage: Mapping[str, Any]) -> Usage | None:
     if not usage.get("prompt_tokens"):
         return None
     inputs = usage.get("prompt_tokens_details") or {}
+    sent, total = int(usage["prompt_tokens"]), int(usage.get("total_tokens") or 0)
     return Usage(
-        input=usage["prompt_tokens"],
-        output=usage.get("completion_tokens") or 0,
+        input=sent,
+        output=max(int(usage.get("completion_tokens") or 0), total - sent),
         cached=inputs.get("cached_tokens") or 0,
         cache_write=inputs.get("cache_write_tokens") or inputs.get("cache_creation_tokens") or 0,
         reasoning=(usage.get("completion_tokens_details") or {}).get("reasoning_tokens") or 0,
