@@ -9,7 +9,6 @@ The run's voter is `keywords/epu`, so that the times are PoliPrompt's own. `rule
 
 import argparse
 import itertools
-import os
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -102,13 +101,10 @@ def main() -> None:
     parser.add_argument("--length", choices=LENGTHS, nargs="+", default=[*LENGTHS])
     parser.add_argument("--via", choices=["cli", "python"], nargs="+", default=["cli", "python"])
     parser.add_argument("--only", choices=STEPS, nargs="+", default=[*STEPS])
-    parser.add_argument("--cache", help="Keep embeddings and compiled code here between cases.")
     given = parser.parse_args()
     for rows, length, way in itertools.product(given.rows, given.length, given.via):
         print(f"\n{rows:,} {length} texts, {way}")
         with served(lambda server: None) as (server, _), tempfile.TemporaryDirectory() as folder:
-            if given.cache:
-                os.environ["POLIPROMPT_CACHE_DIR"] = given.cache
             prepare(Path(folder), given.data, rows, length, server)
             for name, arguments in chosen(given.only, rows, given.via, way):
                 try:
