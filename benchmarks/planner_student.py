@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.planner import FIXED, Case, arguments, report
+from poliprompt.corpus import clean_texts
 from poliprompt.planning import candidates
 from tests.server import Server
 
@@ -19,11 +20,12 @@ PACKED = FIXED | {"pack": 10}  # the simulated models read neither rules nor exa
 def main() -> None:
     parser = arguments(__doc__)
     parser.add_argument("--sizes", nargs="+", type=int, default=[1000, 3000, 9000])
+    parser.add_argument("--no-student", action="store_true")
     given = parser.parse_args()
     ads = pd.read_csv(given.folder / "campaign_ads_2018" / "campaign_ads_2018.csv").dropna(
         subset=["text", "tone"]
     )
-    ads = ads.assign(text=ads.text.str.replace("\r\n", "\n").str.strip(), label=ads.tone)
+    ads = ads.assign(text=clean_texts(ads.text), label=ads.tone)
     ads = ads.drop_duplicates("text").sample(frac=1, random_state=0)
     random, (truth, tones) = np.random.default_rng(0), pd.factorize(ads.label)
     hardness = random.exponential(size=len(ads))
@@ -31,17 +33,14 @@ def main() -> None:
         wrong = random.random(len(ads)) < error * hardness
         ads[model] = tones[(truth + wrong * random.integers(1, 3, len(ads))) % 3]
     ads["model_label"] = ads["first"].where(ads["first"] == ads.second, ads.strong)
+    if given.no_student:
+        candidates.LARGE_CORPUS = len(ads) + 1
     for size in given.sizes:
-        measure(ads[:size], given.seeds, "ads")
-    candidates.LARGE_CORPUS = len(ads) + 1
-    measure(ads[: max(given.sizes)], given.seeds, "ads, without the student")
-
-
-def measure(ads: pd.DataFrame, seeds: list[int], name: str) -> None:
-    with Server(keep_calls=False) as server:
-        case = Case(server, ads, ["first", "second"], "strong")
-        case.scheme = ads, np.nan  # its labels follow from the simulated answers
-        report(f"{len(ads)} {name}", [case.trial(seed=seed, **PACKED) for seed in seeds])
+        with Server(keep_calls=False) as server:
+            case = Case(server, ads[:size], ["first", "second"], "strong")
+            case.scheme = ads[:size], np.nan  # its labels follow from the simulated answers
+            trials = [case.trial(seed=seed, **PACKED) for seed in given.seeds]
+        report(f"{len(case.table)} ads", trials)
 
 
 if __name__ == "__main__":

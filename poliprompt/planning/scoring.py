@@ -17,7 +17,8 @@ from poliprompt.task import Task
 
 DRAWS = 2000
 DOUBT = 0.05
-ONE_SIDED_95 = 1.645
+ONE_SIDED_95, ONE_SIDED_99 = 1.645, 2.326
+FEW_ROWS = 12  # of a class: with fewer, the bootstrap understates how lucky a good F1 can be
 
 
 def metric_named(typed: str, task: Task) -> str:
@@ -81,15 +82,14 @@ class Scoreboard:
     def against_first(self) -> tuple[Floats, Floats]:
         """Each plan's lead over the first one, and how much of it could be luck."""
         leads = self._draws - self._draws[0]
+        held = Counter(name for label in self.gold for name in self.task.split(label))
+        only = self.metric.partition(":")[2]
+        rarest = held[only] if only else min(held[name] for name in self.task.labels)
+        least = ONE_SIDED_99 if "f1" in self.metric and rarest < FEW_ROWS else ONE_SIDED_95
         # Two plans that agree on every row may differ on the next one.
-        error = np.hypot(leads.std(axis=1), 1 / self._rows_that_count())
+        error = np.hypot(leads.std(axis=1), 1 / (max(2 * rarest, 1) if only else len(self.gold)))
         luckiest = ((leads - leads.mean(axis=1, keepdims=True)) / error[:, None]).max(axis=0)
-        return self.scores - self.scores[0], error * max(luckiest.mean(), ONE_SIDED_95)
-
-    def _rows_that_count(self) -> int:
-        if not (name := self.metric.partition(":")[2]):
-            return len(self.gold)
-        return max(2 * sum(name in self.task.split(label) for label in self.gold), 1)
+        return self.scores - self.scores[0], error * max(luckiest.mean(), least)
 
     def _wrong(self, label: str) -> str:
         if self.task.multi and self.task.split(label):
