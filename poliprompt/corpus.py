@@ -11,7 +11,7 @@ from poliprompt.task import NO_LABEL, Task
 
 
 def read_corpus(
-    data: DataSettings, task: Task, extra: Sequence[str] = ()
+    data: DataSettings, task: Task, extra: Sequence[str] = (), rows: int = 10_000
 ) -> Iterator[pd.DataFrame]:
     """Chunks indexed by id, with `text`, and `gold`, `coders`, `tied` and `language` if set.
 
@@ -20,7 +20,7 @@ def read_corpus(
     wanted = [*data.text, *data.gold, *filter(None, [data.id, data.language]), *extra]
     rows_before = 0
     for table in read_chunks(
-        data.path, list(dict.fromkeys(wanted)), sheet=data.sheet, encoding=data.encoding
+        data.path, list(dict.fromkeys(wanted)), sheet=data.sheet, encoding=data.encoding, rows=rows
     ):
         numbers = pd.RangeIndex(rows_before + 1, rows_before + len(table) + 1)
         rows_before += len(table)

@@ -66,6 +66,10 @@ class Fitting:
         vars(copy).update({name: vars(self)[name] for name in made & set(vars(self))})
         return copy
 
+    @property
+    def fitted(self) -> bool:
+        return "team" in vars(self)
+
     @cached_property
     def prompts(self) -> Prompts:
         return Prompts(self.settings.prompts)

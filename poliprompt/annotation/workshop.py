@@ -149,7 +149,7 @@ class Workshop:
             for chunk in pipeline.run(tables):
                 summary.add(table := labels_table(chunk, team))
                 write(chunk, table)
-        if not recall:
+        if self.fitting.fitted:
             classifiers = self.fitting.pool_classifiers.values()
             summary.pool_scores = {one.name: one.pool_score for one in classifiers}
         summary.usage, summary.usd_total = ledger.lines(), ledger.committed
