@@ -8,8 +8,11 @@ import filecmp
 import os
 import shutil
 import tempfile
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import suppress
 from pathlib import Path
 
+import psutil
 import yaml
 
 from benchmarks.client_speed import FLYING, served
@@ -70,14 +73,21 @@ def pool(bench: Bench, rows: int = 1_000_000) -> None:
     ratio("Time against 20,000 rows, apart from reading", apart[1], apart[0])
 
 
-def ray(bench: Bench, rows: int = 20_480) -> None:
-    """Ray's start is included. Its processes' CPU time and memory are not."""
+def ray(bench: Bench, rows: int = 16_384) -> None:
+    """Ray's start is included. Its memory is that of the driver alone."""
     voter = {"model": ENCODER, "labels": {"NEGATIVE": "no", "POSITIVE": "yes"}}
     bench.time("warm-up", "run", 10, voters=[voter])  # makes the int8 copy
     alone = bench.time("alone", "run", rows, voters=[voter])
-    on_ray = bench.time("ray", "run", rows, voters=[voter], engine="ray")
+    used: dict[int, float] = {}  # nobody waits for Ray's workers, so their time is sampled
+    with ThreadPoolExecutor() as threads:
+        running = threads.submit(bench.time, "ray", "run", rows, voters=[voter], engine="ray")
+        while not wait([running], timeout=1).done:
+            for process in psutil.Process().children(recursive=True):
+                with suppress(psutil.Error):
+                    used[process.pid] = sum(process.cpu_times()[:2])
+    ratio("Time against one process", running.result()._replace(cpu=sum(used.values())), alone)
     files = (bench.folder / f"runs/{name}-{rows}/labels.csv" for name in ("alone", "ray"))
-    print(f"Overhead: {on_ray.wall / alone.wall - 1:.0%}. Same file: {filecmp.cmp(*files, False)}")
+    print(f"The same labels file: {filecmp.cmp(*files, shallow=False)}")
 
 
 if __name__ == "__main__":

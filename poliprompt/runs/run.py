@@ -124,17 +124,14 @@ class Run:
         with self.outputs.writer(team) as write:
             summary = self.shop.label(self.chunks(), team, survey.rows, write, recall)
         summary.estimate, summary.path = estimate, str(self.outputs.labels)
-        if fitted := "team" in vars(self.shop.fitting):
-            classifiers = self.shop.fitting.pool_classifiers.values()
-            summary.pool_scores = {one.name: one.pool_score for one in classifiers}
         if summary.sources["pending"] and not recall:
             summary.stopped = self.shop.why_pending(survey.sample, survey.rows)
-        self.outputs.write_manifest(team, self._facts(survey, summary, fitted))
+        self.outputs.write_manifest(team, self._facts(survey, summary))
         return summary
 
-    def _facts(self, survey: Survey, summary: Summary, fitted: bool) -> dict[str, Any]:
+    def _facts(self, survey: Survey, summary: Summary) -> dict[str, Any]:
         fitting = self.shop.fitting
-        asked = fitted and self.shop.panel.llms
+        asked = fitting.fitted and self.shop.panel.llms
         priced = summary.estimate.to_dict() if summary.estimate and summary.estimate.usd else None
         return {
             "settings": self.settings.model_dump(

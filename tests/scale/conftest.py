@@ -11,7 +11,9 @@ def chunk_rows(monkeypatch):
     """Call it with the number of rows that this process is to read at once."""
 
     def set_rows(rows):
-        monkeypatch.setattr(corpus, "read_chunks", lambda *a, **k: read_chunks(*a, **k, rows=rows))
+        monkeypatch.setattr(
+            corpus, "read_chunks", lambda *a, **k: read_chunks(*a, **k | {"rows": rows})
+        )
 
     return set_rows
 

@@ -15,10 +15,11 @@ from poliprompt.task import Task
 from tests.project import TOPICS, news
 
 KILLED_AT_THIRD_CHUNK = """
-import functools, os, sys
+import os, sys
 from poliprompt import Run, corpus
 from poliprompt.classifiers.trained import TrainedClassifier as Voter
-corpus.read_chunks = functools.partial(corpus.read_chunks, rows=100)
+read = corpus.read_chunks
+corpus.read_chunks = lambda *a, **k: read(*a, **k | {"rows": 100})
 predict, calls = Voter.predict, iter(range(2))
 Voter.predict = lambda *a: os.kill(os.getpid(), 9) if next(calls, None) is None else predict(*a)
 Run(sys.argv[1]).run()
