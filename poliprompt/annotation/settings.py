@@ -30,6 +30,7 @@ class PoolSettings(Settings):
 
 class RulesSettings(Settings):
     enabled: bool = True
+    """false: no rules."""
     model: ModelSettings | None = None
     """The model that writes them. Default: an LLM judge, else the first LLM voter."""
     path: Location | None = None
@@ -63,7 +64,7 @@ class VoterSettings(ModelSettings):
     threshold: float | dict[str, float] | None = None
     """For `trained/` models: replaces the saved threshold, or those of some classes."""
     exact: bool = False
-    """For `trained/` encoders: full precision on a CPU, at about half the speed."""
+    """For `trained/` encoders: full precision on a CPU, which is several times slower."""
     terms: Location | dict[str, Any] | None = None
     """For `keywords/epu`: a YAML file of your own term lists."""
     language: str | None = None
