@@ -125,7 +125,7 @@ class Pilot:
     def _folds(self) -> Iterator[tuple[str, Sequence[str]]]:
         """Rules, each with the texts whose labels they never saw. No text is its own example."""
         fitting, pool = self.fitting, self.pool_texts
-        if not (fitting.rules and pool):
+        if not (fitting.rule_writer and fitting.rules and pool):
             yield fitting.rules, [*self.checks.texts, *pool]
             return
         if self.checks.texts:
