@@ -1,7 +1,7 @@
 data:
   path: articles.csv
   id: id
-  text: [title, body] # `title` trains on headlines alone
+  text: [title, body] # `title` trains on headlines alone; set the same in run.yaml
   gold: epu
   date: date
 task:

@@ -16,7 +16,6 @@ from poliprompt.errors import InputError
 from poliprompt.progress import bar
 from poliprompt.task import Task
 
-DEFAULT_LENGTH = 512
 _MESSAGE = "MESSAGE_GOES_HERE"  # stands in for the message while the chat template is applied
 
 Tokens = list[int]
@@ -75,7 +74,7 @@ class AnswerScorer:
     """A score per label: its log likelihood or, in a multi-label task, its log odds."""
 
     def __init__(
-        self, task: Task, instruction: str, source: str, max_length: int = DEFAULT_LENGTH
+        self, task: Task, instruction: str, source: str, max_length: int = hub.DEFAULT_LENGTH
     ) -> None:
         device, dtype = hub.hardware()
         self.multi = task.multi

@@ -1,6 +1,6 @@
 # The terms of Baker, Bloom and Davis (2016), "Measuring Economic Policy Uncertainty", and of their
 # category indices at PolicyUncertainty.com. To use your own, copy this file and edit it.
-# Case is ignored and whole words must match. A * at either end of a term stands for any letters.
+# Case is ignored and whole words must match. A * in a term stands for any letters.
 english:
   # The rule: a text needs a term from each of these three.
   economy: [economic, economy]

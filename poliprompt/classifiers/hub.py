@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from importlib.util import find_spec
 from pathlib import Path
@@ -11,6 +11,7 @@ from typing import Any
 from poliprompt.errors import InputError, missing_extra
 from poliprompt.hashing import digest
 
+DEFAULT_LENGTH = 512  # in tokens
 _MODEL_FILES = (".safetensors", ".bin", ".json", ".model", ".txt", ".jinja")
 _CHARACTERS_PER_TOKEN = 40  # more than any tokenizer averages
 
@@ -30,9 +31,13 @@ def fingerprint(source: str) -> str:
     """A hub model is known by its name, and a folder by its content."""
     if not Path(source).is_absolute():
         return digest(source)
+    return content_hash(Path(source).iterdir())
+
+
+def content_hash(paths: Iterable[Path]) -> str:
     hashes = {}
-    for path in Path(source).iterdir():
-        if path.suffix in _MODEL_FILES:
+    for path in paths:
+        if path.suffix in _MODEL_FILES and path.is_file():
             with path.open("rb") as file:
                 hashes[path.name] = hashlib.file_digest(file, "sha256").hexdigest()
     return digest(hashes)
@@ -44,6 +49,8 @@ def finding(source: str) -> Iterator[None]:
         yield
     except (OSError, ValueError) as error:
         cause = str(error).strip().partition("\n")[0]
+        if not Path(source).is_absolute():
+            cause = f"there is no such folder, and the hub did not give it. {cause}"
         raise InputError(
             f"Cannot load the model {source!r}: {cause}\nGive a folder that `poliprompt train` "
             "wrote, a folder with a Hugging Face model, or a model's name on huggingface.co."

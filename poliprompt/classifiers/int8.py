@@ -41,18 +41,20 @@ def int8_runner(key: str, config: Any, tokenizer: Any, load: Callable[[], Any]) 
     """A function from token ids to scores, or None if int8 does not suit this model."""
     path = cache_folder() / "int8" / f"{key}.onnx"
     unsuited = path.with_suffix(".unsuited")
-    if config.model_type not in FAMILIES or unsuited.exists():
-        return None
-    if not path.exists():
-        if not (find_spec("onnx") and find_spec("onnx_ir")):
-            return None
+    cause = "it is too large for int8, or does not convert faithfully"
+    if config.model_type not in FAMILIES:
+        cause = f"there is no int8 form of {config.model_type} models"
+    elif not (find_spec("onnx") and find_spec("onnx_ir")):
+        cause = "int8 needs `pip install onnx onnx-ir`"
+    elif not path.exists() and not unsuited.exists():
         probes, _ = hub.encode(tokenizer, PROBES, hub.token_limit(tokenizer, config))
         if not _convert(load(), probes, path):
-            note("This model does not convert to int8 faithfully, so it runs at full precision.")
             path.parent.mkdir(parents=True, exist_ok=True)
             unsuited.touch()
-            return None
-    return _runner(path)
+    if path.exists():
+        return _runner(path)
+    note(f"This model runs at full precision, which is slower: {cause}.")
+    return None
 
 
 def _convert(network: Any, probes: list[list[int]], path: Path) -> bool:

@@ -20,6 +20,8 @@ SHIPPED_TERMS = Path(__file__).with_name("epu_terms.yaml")
 _ANY_LANGUAGE = ""
 _ENGLISH = re.compile(r"(en|eng|english)([-_].*)?")
 _NOT_LETTER = r"[^\pL\pM\pN]"
+# Thai, Lao, Burmese, Khmer, Japanese and Chinese put no spaces between words.
+_UNSPACED = re.compile(r"[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]")
 
 TermSets = dict[str, list[str]]
 
@@ -138,9 +140,11 @@ def _holds(texts: Any, terms: list[str]) -> Any:
 
     def pattern(term: str) -> str:
         words = [re.escape(word) for word in re.split(r"[\s-]+", term.strip("* "))]
-        start = "" if term.startswith("*") else f"(?:^|{_NOT_LETTER})"
-        end = "" if term.endswith("*") else f"(?:$|{_NOT_LETTER})"
-        return start + r"[\s\pZ\p{Pd}]+".join(words) + end
+        start, end = (
+            "" if letter == "*" or _UNSPACED.match(letter) else f"(?:{edge}|{_NOT_LETTER})"
+            for letter, edge in ((term[0], "^"), (term[-1], "$"))
+        )
+        return start + r"[\s\pZ\p{Pd}]+".join(words).replace(r"\*", r"[\pL\pM]*") + end
 
     found = match_substring_regex(texts, "|".join(map(pattern, terms)), ignore_case=True)
     return found.to_numpy(zero_copy_only=False)

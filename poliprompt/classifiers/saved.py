@@ -57,6 +57,7 @@ class SavedModel:
     def seen(self) -> frozenset[str]:
         if not self.manifest:
             return frozenset()
+        self._check_current()
         if not (listed := read_json(Path(self.source, SEEN))):
             raise InputError(
                 f"{self.source} lacks {SEEN}, which keeps the model from being scored on its own "
@@ -65,6 +66,7 @@ class SavedModel:
         return frozenset(listed["keys"])
 
     def scorer(self, exact: bool = False) -> Scorer:
+        self._check_current()
         manifest = self.manifest
         recipe = manifest.get("recipe", "encoder")
         if recipe in ("svm", "head"):
@@ -80,3 +82,12 @@ class SavedModel:
         from poliprompt.classifiers.encoder import EncoderScorer
 
         return EncoderScorer(self.source, self.fingerprint, exact)
+
+    def _check_current(self) -> None:
+        """Weights load late, and must not vote under an earlier model's name and thresholds."""
+        now = read_json(Path(self.source, MANIFEST)) if self.manifest else {}
+        if now.get("fingerprint") != self.manifest.get("fingerprint"):
+            raise InputError(
+                f"{self.source} was trained again or moved after it was opened. Start the run, or "
+                "build the voter, again."
+            )

@@ -40,6 +40,7 @@ class TrainedClassifier:
         if model.link.multi and not task.multi:
             raise InputError(f"{self.name} gives several labels a text. Set `type: multi`.")
         self.classes = ClassMap(task, model.classes, labels, self.name)
+        self._check_covered(mapped=bool(labels))
         self.decision = Decision(model.classes, model.link, model.thresholds)
         if threshold is not None:
             self.decision = replace(self.decision, thresholds=self._thresholds(threshold))
@@ -67,8 +68,9 @@ class TrainedClassifier:
             # Two classes that share a label can outweigh the likeliest class.
             labels = [self.task.labels[at] for at in probabilities.argmax(axis=1)]
         else:
-            self._name_new_languages(languages)
-            labels = [classes.label(row) for row in self.decision.choose(by_class, languages)]
+            spoken = None if languages is None else [name.strip().lower() for name in languages]
+            self._name_new_languages(spoken)
+            labels = [classes.label(row) for row in self.decision.choose(by_class, spoken)]
         return Predictions(labels, probabilities, shortened)
 
     def __getstate__(self) -> dict[str, Any]:
@@ -77,6 +79,17 @@ class TrainedClassifier:
     @cached_property
     def _scorer(self) -> Scorer:
         return self.model.scorer(self.exact)
+
+    def _check_covered(self, mapped: bool) -> None:
+        given = {name for to in self.classes.labels.values() for name in self.task.split(to)}
+        if missing := [name for name in self.task.labels if name not in given]:
+            problem = f"{self.name} has no class for {some(missing)}, so it never votes for that."
+            if not mapped:
+                raise InputError(
+                    f"{problem} Use the task that it was trained for or, to go on anyway, map its "
+                    f"classes ({some(self.model.classes)}) in `labels`."
+                )
+            note(problem)
 
     def _thresholds(self, given: float | Mapping[str, float]) -> Thresholds:
         classes = self.model.classes

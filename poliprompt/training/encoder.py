@@ -16,7 +16,6 @@ from poliprompt.training.recipes import Encoder
 
 ENGLISH_MODEL = "FacebookAI/roberta-base"
 MULTILINGUAL_MODEL = "FacebookAI/xlm-roberta-base"
-DEFAULT_LENGTH = 512
 LARGE_VOCABULARY = 100_000
 
 
@@ -53,7 +52,10 @@ def fit_encoder(recipe: Encoder, job: Job) -> list[Trial]:
         )
 
     def attempt(given: dict[str, Any], folder: Path) -> Trial:
-        defaults = {"max_length": min(DEFAULT_LENGTH, limit), "learning_rate": _rate(given, config)}
+        defaults = {
+            "max_length": min(hub.DEFAULT_LENGTH, limit),
+            "learning_rate": _rate(given, config),
+        }
         settings = {"model": source, **defaults, **given}
         loss = Loss(settings["loss"], job.task)
         network = _network(source, config, job, loss, tokenizer.pad_token_id, settings["tuning"])

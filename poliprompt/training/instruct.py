@@ -8,7 +8,7 @@ import transformers
 from torch.nn import functional
 
 from poliprompt.classifiers import hub
-from poliprompt.classifiers.answers import DEFAULT_LENGTH, Dialogue, common_start
+from poliprompt.classifiers.answers import Dialogue, common_start
 from poliprompt.classifiers.encoder import pad
 from poliprompt.classifiers.likelihood import instruction_for
 from poliprompt.classifiers.link import Link
@@ -58,7 +58,7 @@ def fit_instruct(recipe: Instruct, job: Job) -> list[Trial]:
     instruction = instruction_for(task)
 
     def attempt(given: dict[str, Any], folder: Path) -> Trial:
-        length = given.get("max_length", DEFAULT_LENGTH)
+        length = given.get("max_length", hub.DEFAULT_LENGTH)
         dialogue = Dialogue(task, instruction, tokenizer, config, length)
         settings = {"model": source, "learning_rate": DEFAULT_RATE, **given}
         settings["max_length"] = dialogue.limit

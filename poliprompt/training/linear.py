@@ -64,7 +64,8 @@ def fit_head(recipe: Head, job: Job) -> tuple[list[Trial], LinearScorer]:
     trials, line = _search(
         recipe, job, fit, _beside(terms.weigh(held_out), embedder.embed(held_out))
     )
-    trials = [replace(trial, needs={"embedder": name}) for trial in trials]
+    used = {"embedder": name}
+    trials = [replace(trial, settings=used | trial.settings, needs=used) for trial in trials]
     return trials, LinearScorer(terms, *line, embedder)
 
 

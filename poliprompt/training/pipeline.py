@@ -10,7 +10,7 @@ import pandas as pd
 from poliprompt.classifiers import hub
 from poliprompt.classifiers.saved import MANIFEST, SEEN, UNFINISHED, SavedModel
 from poliprompt.embeddings.language import foreign_language
-from poliprompt.errors import InputError
+from poliprompt.errors import InputError, some
 from poliprompt.files import read_json, write_json, write_text
 from poliprompt.hashing import digest, text_key
 from poliprompt.tables import write_table
@@ -37,15 +37,21 @@ def run(
     _check_recipe(recipe, task)
     texts = rows.text
     rows = split_rows(rows, task, method.split, method.seed, notes)
+    inherited = _seen_by_base(recipe)
+    if (known := (rows.part == "test") & rows.text.map(text_key).isin(inherited)).any():
+        notes.append(f"{known.sum():,} test rows are left out because recipe.model has seen them.")
+        rows = rows[~known]
     chooser = Chooser.of(task, method.threshold, rows.label[rows.part == "train"])
     with folder.claimed(output):
         held_out = with_translations(rows[rows.part != "train"], method.translate, output, notes)
         key, job = _job(rows, task, method, output)
         # The same rows and recipe need no second fit: only thresholds and reports are redone.
-        home = output if read_json(output / MANIFEST).get("fit") == key else job.model_folder
+        home = output if _holds(output, key) else job.model_folder
         manifest = read_json(home / MANIFEST) or _fit(recipe, job, key)
         model = SavedModel.described(home.resolve(), manifest)
         judged = judge(model.scorer(), model.link, held_out, chooser, notes)
+        if judged.decision.thresholds and (absent := _unvalidated(rows, held_out)):
+            notes.append(f"{some(absent, 20)}: no validation rows, so the common thresholds apply.")
         test = None
         if (rows.part == "test").any():
             baseline = judged if recipe.name == "svm" else _baseline(job, held_out, chooser)
@@ -63,7 +69,7 @@ def run(
             test=test,
             notes=notes,
         )
-        _write_seen(home, texts, pd.concat([rows, held_out]))
+        _write_seen(home, texts, pd.concat([rows, held_out]), inherited)
         _write_reports(home, rows, judged, result)
         decided = {"thresholds": result.thresholds, "positive": result.positive}
         link = asdict(judged.decision.link)
@@ -84,6 +90,12 @@ def _check_recipe(recipe: Recipe, task: Task) -> None:
         )
 
 
+def _seen_by_base(recipe: Recipe) -> frozenset[str]:
+    """A model that is tuned further still knows the texts of its first training."""
+    base = recipe.model if isinstance(recipe, Tuned) else None
+    return SavedModel.open(base).seen() if base and Path(base, MANIFEST).is_file() else frozenset()
+
+
 def _job(rows: pd.DataFrame, task: Task, method: Method, output: Path) -> tuple[str, Job]:
     """The work to do, and a key that differs whenever its result could."""
     parts = [Examples.of(rows, part, task) for part in ("train", "validation")]
@@ -95,6 +107,18 @@ def _job(rows: pd.DataFrame, task: Task, method: Method, output: Path) -> tuple[
     key = digest(task.to_dict(), settings, method.seed, foreign, content)
     work = output / UNFINISHED / f"fit-{key[:12]}"
     return key, Job(task, parts[0], parts[1], method.seed, work, foreign)
+
+
+def _holds(output: Path, key: str) -> bool:
+    """Whether the folder has the model of this key, with none of its files lost or damaged."""
+    manifest = read_json(output / MANIFEST)
+    return manifest.get("fit") == key and manifest.get("fingerprint") == _fingerprint(
+        key, output, manifest.get("files", [])
+    )
+
+
+def _fingerprint(key: str, home: Path, files: list[str]) -> str:
+    return digest(key, hub.content_hash(home / name for name in files if name not in REPORTS))
 
 
 def _fit(recipe: Recipe, job: Job, key: str) -> dict[str, Any]:
@@ -114,6 +138,7 @@ def _fit(recipe: Recipe, job: Job, key: str) -> dict[str, Any]:
         job.model_folder.mkdir(parents=True, exist_ok=True)
         scorer.save(job.model_folder)
     best = best_of(trials)
+    files = sorted(path.name for path in job.model_folder.iterdir())
     manifest = {
         "recipe": recipe.name,
         "task": job.task.to_dict(),
@@ -123,11 +148,15 @@ def _fit(recipe: Recipe, job: Job, key: str) -> dict[str, Any]:
             {**trial.settings, "validation_loss": trial.validation_loss} for trial in trials
         ],
         "fit": key,
-        "fingerprint": digest(key, hub.fingerprint(str(job.model_folder.resolve()))),
-        "files": [*sorted(path.name for path in job.model_folder.iterdir()), *REPORTS],
+        "fingerprint": _fingerprint(key, job.model_folder, files),
+        "files": [*files, *REPORTS],
     }
     write_json(job.model_folder / MANIFEST, manifest)
     return manifest
+
+
+def _unvalidated(rows: pd.DataFrame, held_out: pd.DataFrame) -> list[str]:
+    return sorted(set(rows.language) - {"", *held_out.language[held_out.part == "validation"]})
 
 
 def _baseline(job: Job, held_out: pd.DataFrame, chooser: Chooser) -> Judged:
@@ -137,11 +166,13 @@ def _baseline(job: Job, held_out: pd.DataFrame, chooser: Chooser) -> Judged:
     return judge(scorer, best_of(trials).link, held_out, chooser, [])
 
 
-def _write_seen(home: Path, coded_texts: pd.Series, rows: pd.DataFrame) -> None:
+def _write_seen(
+    home: Path, coded_texts: pd.Series, rows: pd.DataFrame, inherited: frozenset[str]
+) -> None:
     """The texts that shaped the model, and their copies that the split left out."""
     used = rows[rows.part != "test"]
     texts = {*used.text, *coded_texts[coded_texts.map(copy_key).isin(used.key)]}
-    write_json(home / SEEN, {"keys": sorted(map(text_key, texts))})
+    write_json(home / SEEN, {"keys": sorted(inherited.union(map(text_key, texts)))})
 
 
 def _write_reports(home: Path, rows: pd.DataFrame, judged: Judged, result: Training) -> None:

@@ -39,6 +39,7 @@ def _embedder(value: Any, info: ValidationInfo) -> Any:
 
 class Recipe(Settings):
     name: str
+    """svm, head, encoder or instruct."""
     trials: PositiveInt | None = None
     """Try only this many combinations of the listed settings, drawn at random. Default: all."""
 
@@ -52,6 +53,7 @@ class Recipe(Settings):
 
 class Svm(Recipe):
     name: str = "svm"
+    """A calibrated linear SVM on words and word pairs."""
     c: Searched[PositiveFloat] = [0.01, 0.1, 0.3, 1, 10]
     """The inverse of the penalty on the weights."""
     balanced: Searched[bool] = [False, True]
@@ -60,6 +62,7 @@ class Svm(Recipe):
 
 class Head(Recipe):
     name: str = "head"
+    """Logistic regression on frozen embeddings, words and character n-grams."""
     embedder: Annotated[str | None, BeforeValidator(_embedder)] = None
     """A local embedder. Default: an English or a multilingual one, to suit the texts."""
     c: Searched[PositiveFloat] = [0.2, 1, 5, 25]
@@ -78,9 +81,11 @@ class Tuned(Recipe):
     epochs: Searched[PositiveInt] | None = None
     """The most passes over the training rows. Default: 4, and up to 20 for few rows."""
     batch_size: Searched[PositiveInt] = [16]
+    """The texts in one batch."""
     accumulate: PositiveInt = 1
     """Batches per update. With a smaller batch_size, it saves memory."""
     weight_decay: Searched[NonNegativeFloat] = [0.01]
+    """How strongly each update shrinks the weights."""
     rank: Searched[PositiveInt] = [16]
     """The rank of the LoRA matrices."""
     patience: PositiveInt = 3
@@ -89,15 +94,18 @@ class Tuned(Recipe):
 
 class Encoder(Tuned):
     name: str = "encoder"
+    """A Hugging Face model with a classification head."""
     tuning: Searched[Literal["full", "frozen", "lora"]] = ["full"]
     """What is tuned besides the head: the whole model, nothing, or LoRA matrices."""
     loss: Searched[Loss] = ["cross_entropy"]
-    """The other losses are for ordinal tasks."""
+    """What training minimises. All but cross_entropy need an ordinal task."""
 
 
 class Instruct(Tuned):
     name: str = "instruct"
+    """An instruction model, tuned with LoRA to return the label as JSON."""
     batch_size: Searched[PositiveInt] = [8]
+    """The texts in one batch."""
 
 
 RECIPES: dict[str, type[Recipe]] = {

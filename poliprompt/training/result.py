@@ -9,7 +9,7 @@ import pandas as pd
 from poliprompt.classifiers.decision import Thresholds
 from poliprompt.classifiers.trained import TrainedClassifier
 from poliprompt.measures.display import Part, Shown, by_row, with_interval
-from poliprompt.measures.scores import Scores
+from poliprompt.measures.scorecard import Scores
 from poliprompt.task import Task
 from poliprompt.training.rows import flags_of
 from poliprompt.training.scoring import TestScores

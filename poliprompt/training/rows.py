@@ -38,9 +38,12 @@ def read_rows(data: TrainingData, task: Task, notes: list[str]) -> pd.DataFrame:
         chunks.append(chunk[chunk.label != ""])
     if teacher:
         teacher.check_matched()
+    rows = pd.concat(chunks)
+    if teacher and rows.human.all():
+        notes.append("Every row has a human label, so the model learns none of the run's labels.")
     if tied:
         notes.append(f"{tied:,} rows are left out because their coders tied.")
-    return _finished(pd.concat(chunks), task, notes)
+    return _finished(rows, task, notes)
 
 
 def rows_from(

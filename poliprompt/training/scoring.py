@@ -9,7 +9,8 @@ import pandas as pd
 from poliprompt.classifiers.classes import ClassMap
 from poliprompt.classifiers.decision import Decision
 from poliprompt.classifiers.link import Link, Scorer
-from poliprompt.measures.scores import Comparison, Scores, compare, evaluate, score
+from poliprompt.measures.scorecard import Comparison, Scores
+from poliprompt.measures.scores import compare, evaluate, score
 from poliprompt.task import Task
 from poliprompt.training.fitting import calibrated
 from poliprompt.training.rows import flags_of

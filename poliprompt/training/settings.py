@@ -34,7 +34,7 @@ class TrainingData(DataSettings):
     date: str | None = None
     """The column of dates, for a temporal split."""
     split: str | None = None
-    """A column that puts rows in train, validation or test. Other rows are split as usual."""
+    """A column that puts rows in train, validation or test. A part it never names is drawn."""
     run: Location | None = None
     """A finished run's output folder. Its labels teach the model; only human labels test it."""
 
@@ -109,14 +109,21 @@ class Method(Settings):
     """How to train, wherever the texts come from."""
 
     recipe: Annotated[SerializeAsAny[Recipe], BeforeValidator(parse_recipe)] = Head()
+    """What is fitted: svm, head, encoder or instruct, or a mapping with `name` and settings."""
     split: SplitSettings = SplitSettings()
+    """How rows are divided for training, validation and test: a method, or a mapping."""
     threshold: ThresholdSettings = ThresholdSettings()
+    """How thresholds are chosen on the validation rows: a rule, or a mapping."""
     translate: TranslateSettings | None = None
+    """Translate the validation and test rows, for languages that have no coded rows."""
     seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
+    """Fixes the split, the search and the training."""
 
 
 class TrainSettings(Method):
     data: TrainingData
+    """The coded texts."""
     task: TaskSettings
+    """The question and its labels, as in a run file."""
     output: Location | None = None
     """The model's folder. Default: models/ and the training file's name."""

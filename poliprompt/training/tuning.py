@@ -121,6 +121,8 @@ def tune(
             report_to="none",
             seed=seed,
         )
+        # On several GPUs, the Trainer would multiply the batch and skip past the planned checks.
+        arguments._n_gpu = min(arguments.n_gpu, 1)
         trainer: Any = transformers.Trainer(
             learner,
             arguments,
@@ -139,7 +141,7 @@ def tune(
                 "The GPU ran out of memory. Lower recipe.batch_size and raise recipe.accumulate, "
                 "lower recipe.max_length, or choose a smaller model."
             ) from None
-    if not math.isfinite(loss := trainer.state.best_metric or math.nan):
+    if (loss := trainer.state.best_metric) is None or not math.isfinite(loss):
         raise InputError("Training diverged. Lower recipe.learning_rate.")
     return loss
 

@@ -66,6 +66,11 @@ def test_the_pool_teaches_and_other_human_labels_test(project, server, student):
     assert student().test.model.n == 21
 
 
+def test_a_student_that_learns_only_human_labels_says_so(project, server, student):
+    project.set(news(60), voters=[server.model("teacher")], pool=0).cli("run")
+    assert any("none of the run's labels" in note for note in student(gold="topic").notes)
+
+
 def test_an_unfinished_run_teaches_nothing(project, server, student):
     server.decide = lambda call, text: "weather" if "story 1." in text else "tech"
     project.set(news(30), voters=[server.model("teacher")], pool=0)

@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -14,7 +15,8 @@ from poliprompt.cli import main
 from poliprompt.errors import Incomplete, InputError
 from poliprompt.hashing import text_key
 from poliprompt.task import Task
-from poliprompt.training import train, train_on
+from poliprompt.training import TrainSettings, train, train_on
+from poliprompt.training.recipes import RECIPES
 from tests.training.corpora import BINARY, MULTI, TONE, corpus
 
 QUICK = {"name": "svm", "c": 1, "balanced": False}
@@ -57,6 +59,7 @@ def test_data_and_task_are_enough_and_pytorch_is_not_loaded(training_file, tmp_p
     assert result["test"]["intervals"]["accuracy"][0] < result["test"]["accuracy"]
     card = (tmp_path / "models/good/README.md").read_text()
     assert all(part in card for part in ("news.csv", "## Split", "## Thresholds", "| head | svm |"))
+    assert "all-MiniLM-L6-v2" in card
 
 
 def test_seen_holds_training_and_validation_texts_only(fit):
@@ -87,6 +90,23 @@ def test_a_new_threshold_fits_nothing_and_a_new_recipe_keeps_the_old_model(fit, 
     assert (first.output / "previous/linear.safetensors").read_bytes() == weights
     assert (first.output / "linear.safetensors").read_bytes() != weights
     assert (first.output / "mine.txt").exists()
+
+
+@pytest.mark.parametrize("damage", [Path.unlink, lambda path: path.write_bytes(b"cut off")])
+def test_training_again_mends_lost_weights(fit, damage):
+    damage(fit(BINARY, QUICK).output / "linear.safetensors")
+    assert fit(BINARY, QUICK).classifier().predict(["wonderful"]).labels == ["yes"]
+
+
+def test_a_language_without_validation_rows_is_named(fit):
+    parts = ["train"] * 120 + ["val"] * 40 + ["test"] * 40
+    result = fit(BINARY, QUICK, parts=parts, languages=["english"] * 160 + ["dutch"] * 40)
+    assert any("'dutch': no validation rows" in note for note in result.notes)
+
+
+@pytest.mark.parametrize("section", [TrainSettings, *RECIPES.values()])
+def test_each_setting_has_help(section):
+    assert [name for name, field in section.model_fields.items() if not field.description] == []
 
 
 def test_rows_with_several_coders_are_reserved_and_agreement_is_reported(training_file):

@@ -11,6 +11,7 @@ from safetensors.torch import load_file
 from poliprompt.classifiers import int8
 from poliprompt.classifiers.trained import TrainedClassifier
 from poliprompt.errors import InputError
+from poliprompt.hashing import text_key
 from poliprompt.training import tuning
 from poliprompt.training.losses import Loss
 from tests.training.corpora import BINARY, MULTI, TONE, corpus
@@ -132,10 +133,34 @@ def test_int8_agrees_with_full_precision_and_ignores_other_texts(
     assert (result.classifier().predict(texts[:1]).probabilities == quick.probabilities[0]).all()
 
 
-def test_an_unfaithful_int8_copy_is_not_used(fit, encoder, monkeypatch, tmp_path):
+def test_an_unfaithful_int8_copy_is_not_used(fit, encoder, monkeypatch, tmp_path, capsys):
     monkeypatch.setattr(int8, "MAX_DRIFT", -1)
     assert fit(BINARY, encoder()).test.model.accuracy >= 0.9
     assert [path.suffix for path in tmp_path.glob("cache/int8/*")] == [".unsuited"]
+    capsys.readouterr()
+    TrainedClassifier(BINARY, str(tmp_path / "model")).predict(["good"])
+    assert "runs at full precision" in capsys.readouterr().err
+
+
+def test_a_model_that_is_tuned_further_is_not_tested_on_its_first_texts(fit, encoder, capsys):
+    first = fit(BINARY, encoder("llama", epochs=1))
+    assert "no int8 form of llama" in capsys.readouterr().err
+    parts = ["train"] * 60 + ["val"] * 20 + ["test"] * 120
+    second = fit(BINARY, encoder(model=str(first.output), epochs=1), output="more", parts=parts)
+    seen = first.classifier().seen
+    assert second.test.model.n == sum(text_key(t) not in seen for t in corpus(BINARY).text[80:])
+    assert second.classifier().seen >= seen
+
+
+def test_several_gpus_do_not_multiply_the_batch(fit, encoder, monkeypatch):
+    setup = transformers.TrainingArguments.__post_init__
+
+    def with_four(self):
+        setup(self)
+        self._n_gpu = 4
+
+    monkeypatch.setattr(transformers.TrainingArguments, "__post_init__", with_four)
+    assert fit(BINARY, encoder("llama", epochs=1)).search[0]["validation_loss"] > 0
 
 
 @pytest.mark.parametrize(
@@ -144,7 +169,7 @@ def test_an_unfaithful_int8_copy_is_not_used(fit, encoder, monkeypatch, tmp_path
         ({"loss": "coral"}, "type: ordinal"),
         ({"max_length": 4096}, "at most 128 tokens"),
         ({"name": "instruct"}, "no chat template"),
-        ({"model": "./no/such/folder"}, "Cannot load the model"),
+        ({"model": "./no/such/folder"}, "Cannot load the model .* no such folder"),
     ],
 )
 def test_bad_recipes_say_what_to_do(fit, encoder, settings, message):

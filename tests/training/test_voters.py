@@ -1,5 +1,6 @@
 import pickle
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -39,6 +40,15 @@ SMOL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 )
 def test_the_keyword_rule_needs_a_whole_term_of_each_set(text, label):
     assert KeywordRule(BINARY).predict([text]).labels == [label]
+
+
+def test_keyword_terms_match_in_unspaced_scripts_and_around_a_star():
+    chinese = KeywordRule(
+        BINARY, {"economy": ["经济"], "policy": ["政策"], "uncertainty": ["不确定"]}
+    )
+    assert chinese.predict(["中国经济政策的不确定性上升", "中国经济增长"]).labels == ["yes", "no"]
+    starred = KeywordRule(BINARY, DUTCH_TERMS | {"policy": ["nieuw* wet*"]})
+    assert starred.predict([DUTCH, DUTCH.replace("nieuwe", "oude")]).labels == ["yes", "no"]
 
 
 def test_keyword_categories_apply_to_texts_that_meet_the_rule():
@@ -112,6 +122,30 @@ def test_five_tones_become_three_wherever_the_folder_is(fit, tmp_path):
     for labels in (None, FIVE_TO_THREE | {6: "positive"}, FIVE_TO_THREE | {5: "great"}):
         with pytest.raises(InputError, match="classes"):
             TrainedClassifier(THREE, str(moved), labels)
+
+
+def test_a_label_that_the_model_cannot_give_needs_a_mapping(fit, capsys):
+    folder, wider = str(fit(BINARY).output), Task("Is the news good?", ["no", "unclear", "yes"])
+    with pytest.raises(InputError, match="no class for 'unclear'"):
+        TrainedClassifier(wider, folder)
+    assert TrainedClassifier(wider, folder, {"no": "no"}).predict(["terrible"]).labels == ["no"]
+    assert "no class for 'unclear'" in capsys.readouterr().err
+
+
+def test_a_voter_refuses_weights_that_were_trained_after_it_was_opened(fit):
+    opened = fit(BINARY).classifier()
+    again = fit(BINARY, rows=corpus(BINARY, seed=1)).classifier()
+    assert again.fingerprint != opened.fingerprint
+    with pytest.raises(InputError, match="trained again"):
+        opened.predict(["terrible"])
+    with pytest.raises(InputError, match="trained again"):
+        len(opened.seen)
+
+
+def test_a_language_s_threshold_applies_however_it_is_capitalised(fit):
+    voter = fit(BINARY).classifier()
+    voter.decision = replace(voter.decision, thresholds={"all": {"yes": 0.5}, "dutch": {"yes": 0}})
+    assert voter.predict(["terrible"] * 2, ["Dutch", "english"]).labels == ["yes", "no"]
 
 
 def test_a_voter_s_threshold_replaces_the_saved_one(fit):
