@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from poliprompt.errors import InputError
+from poliprompt.errors import InputError, some
 from poliprompt.task import Task
 from poliprompt.training.pipeline import run
 from poliprompt.training.result import Training
@@ -27,11 +27,11 @@ def train(settings: str | Path | Mapping[str, Any] | TrainSettings) -> Training:
     output = _short(Path(settings.output or output))
     if Path(data.path).resolve().is_relative_to(output.resolve()):
         raise InputError(f"{output} holds the data. Choose a new folder for `output`.")
-    sources = [f"the column {name}" for name in data.gold]
+    sources = [some(data.gold, 20)] if data.gold else []
     sources += [f"the run {Path(data.run).name}"] if data.run else []
     origin = (
-        f"The texts are {' and '.join(data.text)} in {Path(data.path).name}, with labels from "
-        f"{', '.join(sources)}."
+        f"{Path(data.path).name} gives the texts in {some(data.text)}, with labels from "
+        f"{' and '.join(sources)}."
     )
     origin += f" The column {data.split} chooses their parts." if data.split else ""
     notes: list[str] = []

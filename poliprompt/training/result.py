@@ -81,7 +81,7 @@ class Training(Shown):
                 "The trials by log loss on the validation rows. The first one was kept.",
                 trials.map(lambda v: f"{v:.4g}" if isinstance(v, float) else v),
             ],
-            "Thresholds": ["None were chosen."],
+            "Thresholds": ["No thresholds were chosen."],
             "Test scores": ["There are no test rows with human labels, so there is no score."],
         }
         if self.thresholds:

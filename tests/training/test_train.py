@@ -59,6 +59,7 @@ def test_data_and_task_are_enough_and_pytorch_is_not_loaded(training_file, tmp_p
     assert result["test"]["intervals"]["accuracy"][0] < result["test"]["accuracy"]
     card = (tmp_path / "models/good/README.md").read_text()
     assert all(part in card for part in ("news.csv", "## Split", "## Thresholds", "| head | svm |"))
+    assert "the texts in 'text', with labels from 'label'." in card
     assert "all-MiniLM-L6-v2" in card
 
 
