@@ -49,7 +49,7 @@ class Simulated:
 def simulate(folder, rows):
     random = np.random.default_rng(0)
     truth, days = random.integers(0, 3, rows), random.integers(0, 7000, rows)
-    words = "of a simulated campaign, about as long as a post on social media tends to be"
+    words = "of a simulated election campaign, about as long as a post on social media tends to be"
     table = {
         "id": range(rows),
         "text": [f"Advertisement {row} {words}: {label}" for row, label in enumerate(truth)],

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable
 
+import numpy as np
 import pandas as pd
 
 from poliprompt.errors import InputError, some, suggest
@@ -26,7 +27,7 @@ def to_labels(typed: pd.Series, task: Task, where: str) -> pd.Series:
             f"{where} holds {some(unknown)}, which the task does not list as a label "
             f"(at {rows}). {suggest(unknown[0], task.labels)}"
         )
-    return codes.map(labels).astype("str")
+    return codes if list(labels) == list(labels.values()) else codes.map(labels).astype("str")
 
 
 def combine_columns(columns: pd.DataFrame, task: Task, where: str) -> pd.DataFrame:
@@ -54,9 +55,12 @@ def combine_columns(columns: pd.DataFrame, task: Task, where: str) -> pd.DataFra
         label, tied = task.combine(codes)
         return label or "", len(codes), tied
 
-    kinds = coded.groupby(list(coded), sort=False).ngroup().to_numpy()
-    known = [combined(row) for row in coded.drop_duplicates().itertuples(index=False, name=None)]
-    table = pd.DataFrame(known, columns=["label", "coders", "tied"])
+    kinds = np.zeros(len(coded), np.intp)
+    for name in coded:
+        places, distinct = coded[name].factorize()
+        kinds = pd.factorize(kinds * len(distinct) + places)[0]
+    examples = coded[~pd.Index(kinds).duplicated()].itertuples(index=False, name=None)
+    table = pd.DataFrame(list(map(combined, examples)), columns=["label", "coders", "tied"])
     return table.iloc[kinds].set_axis(columns.index)
 
 

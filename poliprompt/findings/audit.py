@@ -13,7 +13,8 @@ import pandas as pd
 from poliprompt.annotation.state import STATE
 from poliprompt.errors import Incomplete, InputError, some
 from poliprompt.files import read_json, write_json
-from poliprompt.findings.labelled import Labelled, RunLike, refuse_pending
+from poliprompt.findings.labelled import Labelled, RunLike, rows_where
+from poliprompt.measures.articles import refuse_pending
 from poliprompt.measures.sampling import draw_audit
 from poliprompt.progress import note
 from poliprompt.sheets import Sheet
@@ -63,7 +64,7 @@ def audit(run: RunLike, size: int | None = None, stratify: bool | None = None) -
     size = (drawn_before or DEFAULT_SIZE) if size is None else size
     stratify = before.get("stratified", False) if stratify is None else stratify
     table = labelled.table(["model_label", "model_source"], gold=True, texts=True)
-    table = table[table.key != ""]
+    table = rows_where(table, table.key != "")
     if table.empty:
         raise InputError(f"{labelled.data.path} holds no text to audit.")
     if stratify:
@@ -80,11 +81,17 @@ def audit(run: RunLike, size: int | None = None, stratify: bool | None = None) -
     drawn["text"] = labelled.texts(drawn.index)
     sheet = audit_sheet(labelled)
     with sheet.locked():
-        _fill(sheet, drawn)
-    design = {"seed": seed, "stratified": stratify, "frame": _frame(table)}
+        _fill(sheet, drawn, stratify)
+    design = {"seed": seed, "stratified": stratify, "frame": _frame(table.key)}
     design["rows"] = drawn[["unit", "key", "probability", "stratum"]].to_dict("records")
     write_json(labelled.output / DESIGN, design)
     drawn["code"] = _codes(sheet.codes(), drawn)
+    reviewed = Sheet(labelled.output / "review.csv", labelled.task).codes().query("label != ''")
+    if len(seen := drawn.id[(drawn.code == "") & drawn.key.isin(reviewed.index)]):
+        note(
+            f"The review showed the votes on {len(seen):,} drawn rows (ids {some(seen)}). To keep "
+            "the audit blind, have them coded by someone else."
+        )
     return Audit(sheet, drawn.set_index("id")[["text", "probability", "code"]], len(table))
 
 
@@ -101,7 +108,7 @@ def blind_codes(labelled: Labelled, table: pd.DataFrame) -> pd.DataFrame:
     rows = table[table.key.isin(drawn.key)]
     places = pd.Series(rows.index, _units(rows, labelled))
     places = places[~places.index.duplicated()].reindex(drawn.index)
-    if places.isna().any() or design["frame"] != _frame(table[table.key != ""]):
+    if places.isna().any() or design["frame"] != _frame(table.key):
         raise InputError(
             "The data changed since the audit was drawn, so it no longer speaks for all rows. "
             "Bring it up to date, which keeps your codes: poliprompt audit RUN"
@@ -135,22 +142,24 @@ def _units(table: pd.DataFrame, labelled: Labelled) -> pd.Index:
     return pd.Index(table.key + ":" + own.astype("str"))
 
 
-def _frame(table: pd.DataFrame) -> str:
+def _frame(keys: pd.Series) -> str:
     """Differs if the rows hold other texts, whatever their order."""
-    hashes = np.frombuffer(bytes.fromhex("".join(table.key.tolist())), ">u8")
-    return f"{len(table)}:{hashes.sum():x}"
+    blocks = ("".join(keys[at : at + 50_000].tolist()) for at in range(0, len(keys), 50_000))
+    hashes = np.frombuffer(b"".join(map(bytes.fromhex, blocks)), ">u8")
+    return f"{len(hashes) // 2}:{hashes.sum():x}"
 
 
 def _codes(typed: pd.DataFrame, drawn: pd.DataFrame) -> pd.Series:
     return drawn.key.map(typed.label[typed.label != ""]).astype("str").fillna(drawn.gold)
 
 
-def _fill(sheet: Sheet, drawn: pd.DataFrame) -> None:
+def _fill(sheet: Sheet, drawn: pd.DataFrame, stratified: bool) -> None:
     optional = (drawn.gold != "").groupby(drawn.key).transform("all")
     sheet.add(drawn[["id", "text"]].assign(note=np.where(optional, _OPTIONAL, "")))
     table = sheet.read()
     shown = drawn.drop_duplicates("key").set_index("key").probability.map("{:.8g}".format)
-    table["probability"] = shown.reindex(table.index).fillna("")
+    # In a stratified sample, a row's probability would give away the models' label.
+    table["probability"] = "" if stratified else shown.reindex(table.index).fillna("")
     # A row of an earlier draw stays only if someone worked on it.
     worked = worked_on(table.replace({"note": {_OPTIONAL: ""}}), ["probability"])
     table = table[table.index.isin(shown.index) | worked]

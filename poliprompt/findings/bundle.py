@@ -6,21 +6,23 @@ import zipfile
 from collections.abc import Collection, Sequence
 from contextlib import closing
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
-import pyarrow.parquet as pq
 import yaml
 
-from poliprompt.annotation.state import STATE
+from poliprompt.annotation.state import record_path
 from poliprompt.errors import InputError, some
 from poliprompt.files import read_json, replacing, write_json, write_text
 from poliprompt.findings.audit import DESIGN, audit_sheet
-from poliprompt.findings.labelled import Labelled, RunLike, refuse_pending
+from poliprompt.findings.labelled import Labelled, RunLike
 from poliprompt.findings.report.text_map import MAP
+from poliprompt.findings.written import Written
+from poliprompt.measures.articles import refuse_pending
 from poliprompt.models.record import Record
-from poliprompt.runs.replay import RECORD, REPLAY, WITHHELD
+from poliprompt.runs.replay import REPLAY, WITHHELD, decisions_digest
 from poliprompt.sheets import SKIP
 from poliprompt.tables import find_column, table_writer, write_table
 
@@ -77,7 +79,7 @@ def bundle(
         columns = _write_data(labelled, rows, folder / "data.csv", texts, keep)
         _write_settings(labelled, folder, texts)
         _write_codes(labelled, rows, folder / OUTPUT, texts)
-        _copy_record(labelled, folder / OUTPUT / RECORD, rows.key.tolist() if texts else ())
+        _copy_record(labelled, record_path(folder / OUTPUT), rows.key[: None if texts else 0])
         with (
             replacing(target) as part,
             zipfile.ZipFile(part, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
@@ -161,10 +163,10 @@ def _without_paths(value: Any, labels: Collection[str]) -> Any:
 
 def _write_codes(labelled: Labelled, rows: pd.DataFrame, output: Path, texts: bool) -> None:
     human = rows[rows.source == "human"]
-    groups = pq.read_metadata(labelled.output / STATE / "rows.parquet")  # one for each chunk
     replay = {
         "labels": read_json(labelled.output / REPLAY).get("labels", labelled.manifest["labels"]),
-        "chunks": [groups.row_group(at).num_rows for at in range(groups.num_row_groups)],
+        "decisions": decisions_digest(rows.label),
+        "chunks": Written(labelled.run.outputs, []).sizes,
         "human": dict(zip(human.key, human.label, strict=True)),
         "seen": rows.key[rows.seen].unique().tolist(),
     }
@@ -179,19 +181,19 @@ def _write_codes(labelled: Labelled, rows: pd.DataFrame, output: Path, texts: bo
         write_table(shared, output / "audit.csv")
 
 
-def _copy_record(labelled: Labelled, path: Path, quotable: Collection[str]) -> None:
+def _copy_record(labelled: Labelled, path: Path, quotable: pd.Series) -> None:
     """Into a new file, so that no free page holds what was left out.
 
     Only the reasons and errors for the `quotable` texts stay: others may be of deleted rows.
     """
-    keys = set(quotable)
+    keys = cache(lambda: set(quotable.tolist()))  # only a record with reasons needs them
     stages = [voter["key"] for voter in labelled.manifest["voters"].values()]
     ours = f"stage IN ({', '.join('?' * len(stages))})"
     with closing(Record(path)) as record:
         record.query("PRAGMA journal_mode = OFF")
-        record.query("ATTACH ? AS own", str(labelled.output / RECORD))
+        record.query("ATTACH ? AS own", str(record_path(labelled.output)))
         with record.transaction() as db:
-            db.create_function("quotable", 1, lambda question: question[:32] in keys)
+            db.create_function("quotable", 1, lambda question: question[:32] in keys())
             db.execute(
                 f"""INSERT INTO answers SELECT stage, question, CASE
                     WHEN json_extract(answer, '$[2]', '$[4]') = '["",""]' OR quotable(question)

@@ -8,10 +8,11 @@ import pandas as pd
 
 from poliprompt.errors import InputError, suggest
 from poliprompt.findings.audit import blind_codes
-from poliprompt.findings.labelled import Labelled, RunLike, refuse_pending
+from poliprompt.findings.labelled import Labelled, RunLike
+from poliprompt.measures.articles import refuse_pending
 from poliprompt.measures.columns import listed
 from poliprompt.measures.display import Part, Shown
-from poliprompt.measures.findings import METHODS, Finding
+from poliprompt.measures.findings import METHODS, Finding, check_margin
 from poliprompt.measures.formulas import regressor_names
 from poliprompt.measures.inference import difference, regress, share
 from poliprompt.tables import find_column
@@ -74,8 +75,7 @@ def infer(
         raise InputError('These options need a regression, such as --formula "LABEL ~ party".')
     if reference and not by:
         raise InputError("--reference is one of the groups of --by.")
-    if margin is not None and not margin > 0:
-        raise InputError("The margin is half the wanted interval's width: a number above 0.")
+    check_margin(margin)
     outcome, _, right = (formula or "").partition("~")
     used = [*(regressor_names(right) if right else ()), *effects, *groups, by, cluster]
     columns = _data_columns(labelled, list(dict.fromkeys(filter(None, used))))

@@ -9,15 +9,15 @@ import pandas as pd
 from poliprompt.errors import InputError
 from poliprompt.findings.audit import DESIGN, blind_codes
 from poliprompt.findings.doubts import contradicted, split_votes
-from poliprompt.findings.labelled import Labelled, RunLike
+from poliprompt.findings.labelled import Labelled, RunLike, rows_where
 from poliprompt.measures import scores as scoring
 from poliprompt.measures.columns import listed
 from poliprompt.measures.display import Part, Shown, by_row, with_interval
 from poliprompt.measures.scorecard import Comparison, Scores
+from poliprompt.measures.scores import MAIN_SCORES, Breakdown
 
 Codes = Literal["gold", "audit"]
 UNLABELLED = ("failed", "unresolved", "pending", "empty")
-MAIN_SCORES = ("accuracy", "macro_f1", "weighted_kappa", "mae")
 SENSITIVITY = "A sensitivity check only: leaving out doubtful rows flatters the models."
 
 
@@ -109,7 +109,7 @@ class Coded:
             rows, weights = table, None
         coded = rows.gold != ""
         self._excluded = int((coded & rows.seen).sum())
-        self._rows = rows[coded & ~rows.seen]
+        self._rows = rows_where(rows, coded & ~rows.seen)
         self._weights = None if weights is None else weights[~rows.seen]
         if self._rows.empty:
             raise InputError(
@@ -119,24 +119,9 @@ class Coded:
         self._gold = self._rows.gold.astype("category")
         self._predicted = self._rows.model_label.astype("category")
 
-    def _scores(self, predicted: pd.Series, gold: pd.Series, **more: Any) -> Scores:
-        task, seed = self._labelled.task, self._labelled.seed
-        return scoring.evaluate(predicted, gold, task, weights=self._weights, seed=seed, **more)
-
-    def _line(self, predicted: pd.Series, gold: pd.Series) -> dict[str, float]:
-        if not (predicted.notna() & gold.notna()).any():
-            return {"n": 0, "missing": int(gold.notna().sum())}
-        scores = self._scores(predicted, gold)
-        line: dict[str, float] = {"n": scores.n, "missing": scores.missing}
-        for name in filter(scores.metrics.__contains__, MAIN_SCORES):
-            line[name] = scores.metrics[name]
-            line[f"{name}_low"], line[f"{name}_high"] = scores.intervals[name]
-        return line
-
-    def _groups(self, by: pd.Series, title: str) -> pd.DataFrame:
-        groups = self._scores(self._predicted, self._gold, by=by).groups
-        assert groups is not None
-        return groups.rename_axis(title)
+    def _breakdown(self, predicted: pd.Series) -> Breakdown:
+        labelled = self._labelled
+        return Breakdown(predicted, self._gold, labelled.task, self._weights, labelled.seed)
 
     def evaluation(self, by: Sequence[str] = ()) -> Evaluation:
         rows, labelled = self._rows, self._labelled
@@ -144,28 +129,32 @@ class Coded:
         counts = {name: int(sources.get(name, 0)) for name in UNLABELLED}
         if self._predicted.isna().all():
             raise InputError("No coded row has a model's label yet. First: poliprompt run RUN")
-        voters = {name: self._line(rows[name], self._gold) for name in labelled.voters}
+        voters = {name: self._breakdown(rows[name]).line() for name in labelled.voters}
+        scores = scoring.evaluate(
+            self._predicted, self._gold, labelled.task, rows[labelled.probabilities],
+            self._weights, seed=labelled.seed,
+        )  # fmt: skip
+        ours = self._breakdown(self._predicted)
         return Evaluation(
             self.codes,
-            self._scores(self._predicted, self._gold, probabilities=rows[labelled.probabilities]),
+            scores,
             counts | {"excluded": self._excluded},
             _table(voters, "voter"),
-            self._groups(rows.model_source, "source"),
-            self._groups(_quarters(rows.length), "characters, from"),
-            self.sensitivity(),
-            {name: self._groups(rows[f"extra:{name}"], name) for name in by},
+            ours.by(rows.model_source.rename("source")),
+            ours.by(_quarters(rows.length).rename("characters, from")),
+            self._sensitivity(ours),
+            {name: ours.by(rows[f"extra:{name}"].rename(name)) for name in by},
         )
 
-    def sensitivity(self) -> pd.DataFrame:
+    def _sensitivity(self, ours: Breakdown) -> pd.DataFrame:
         rows, labelled = self._rows, self._labelled
-        lines = {"all": self._line(self._predicted, self._gold)}
+        lines = {"all": ours.line()}
         if len(labelled.voters) > 1:
             doubts = {
                 "without split votes": split_votes(rows, labelled),
                 "without codes that all voters contradict": contradicted(rows, rows.gold, labelled),
             }
-            for name, doubtful in doubts.items():
-                lines[name] = self._line(self._predicted, self._gold.mask(doubtful))
+            lines |= {name: ours.line(without) for name, without in doubts.items()}
         return _table(lines, "rows")
 
     def against(self, other: Labelled) -> Comparison:

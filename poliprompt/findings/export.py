@@ -80,19 +80,22 @@ def _typed(labelled: Labelled, day_first: bool | None) -> Iterator[pd.DataFrame]
     data, own = labelled.data, labelled.data_columns()
     texts = {find_column(name, own) for name in data.text}
     with tempfile.TemporaryFile() as scratch:
-        sizes = []
+        starts = []
 
         def spooled() -> Iterator[pd.DataFrame]:
             for table in _joined(labelled):
-                encoded = pa.ipc.serialize_pandas(table, nthreads=1, preserve_index=False)
-                sizes.append(scratch.write(encoded))
+                starts.append(scratch.tell())
+                cells = pa.Table.from_pandas(table, preserve_index=False, nthreads=1)
+                with pa.ipc.new_stream(scratch, cells.schema) as stream:
+                    stream.write_table(cells)
                 yield table[[name for name in own if name not in texts]]
 
         converted = typed_columns(spooled(), data.id and find_column(data.id, own), day_first)
-        start = scratch.seek(0)
-        for size in sizes:
-            table = pa.ipc.deserialize_pandas(scratch.read(size), use_threads=False)
-            rows = slice(start, start := start + len(table))
+        done = 0
+        for start in starts:
+            scratch.seek(start)
+            table = pa.ipc.open_stream(scratch).read_pandas(use_threads=False)
+            rows = slice(done, done := done + len(table))
             for name, column in converted.items():
                 table[name] = column.array[rows]
             yield table

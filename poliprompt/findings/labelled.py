@@ -11,6 +11,7 @@ import pandas as pd
 from poliprompt.annotation.state import STATE
 from poliprompt.corpus import read_corpus
 from poliprompt.errors import InputError
+from poliprompt.findings.written import Written
 from poliprompt.pool.sample import with_keys
 from poliprompt.progress import bar, note
 from poliprompt.runs import Run
@@ -19,10 +20,10 @@ from poliprompt.settings import TaskSettings
 from poliprompt.tables import column_names, shards
 
 RunLike: TypeAlias = "Run | str | Path"
-SOURCES = ("source", "model_source")
 _OWN_FILES = re.compile(
     r"labels(\.\d.*)?\.(csv|parquet)|(pool|audit|review)\.(csv|xlsx)|rules(\.previous)?\.txt"
 )
+CHUNK_ROWS = 50_000  # more than a run takes, since pandas has a cost for each chunk
 HELD_BYTES = 300_000_000  # of texts; a larger corpus is read again for the few that are shown
 
 
@@ -57,20 +58,17 @@ class Labelled:
 
         Labels follow from the text, so its key finds them wherever its row has moved.
         """
-        written = self.run.outputs.rows(list(dict.fromkeys(["key", *columns])))
-        written = written.reset_index(drop=True)
+        written = Written(self.run.outputs, columns)
+        rows = sum(written.sizes)
         data = self.data if gold else self.data.model_copy(update={"gold": []})
         keyed = with_shared_keys if self.run.settings.replay else with_keys
-        by_key = None
         start = new = 0
-        with bar("Reading", len(written), "rows") as progress:
-            for chunk in map(keyed, read_corpus(data, self.task, extra)):
+        with bar("Reading", rows, "rows") as progress:
+            for chunk in map(keyed, read_corpus(data, self.task, extra, CHUNK_ROWS)):
                 chunk = chunk.astype({"key": "str"})
-                labels = written.iloc[start : start + len(chunk)]
+                labels = written.between(start, start + len(chunk))
                 if not labels.key.array.equals(chunk.key.array):
-                    if by_key is None:
-                        by_key = written.drop_duplicates("key").set_index("key", drop=False)
-                    labels = _looked_up(by_key, chunk.key)
+                    labels = written.of_texts(chunk.key)
                     new += int((labels.key.isna() & (chunk.key != "").to_numpy()).sum())
                 start += len(chunk)
                 progress.update(len(chunk))
@@ -80,8 +78,8 @@ class Labelled:
                 f"{new:,} rows of {self.data.path} are new or edited since the run, and count as "
                 "pending. Running it again labels them."
             )
-        elif start != len(written):
-            note(f"The data has {start:,} rows now, and had {len(written):,} in the run.")
+        elif start != rows:
+            note(f"The data has {start:,} rows now, and had {rows:,} in the run.")
 
     def table(
         self,
@@ -141,20 +139,6 @@ class Labelled:
             raise InputError(f"{target} is a name that the run uses. Name another file.")
 
 
-def refuse_pending(table: pd.DataFrame) -> None:
-    if count := int((table.model_source == "pending").sum()):
-        raise InputError(
-            f"{count:,} rows are still pending, and they are not a random part of the corpus. "
-            "Finish the run first: poliprompt run RUN"
-        )
-
-
-def _looked_up(by_key: pd.DataFrame, keys: pd.Series) -> pd.DataFrame:
-    labels = by_key.reindex(keys).reset_index(drop=True)
-    unknown = pd.Series(np.where(keys == "", "empty", "pending"), dtype="str")
-    for name in labels:
-        if name in SOURCES:
-            labels[name] = labels[name].fillna(unknown)
-        elif by_key[name].dtype == bool:
-            labels[name] = labels[name].eq(True)
-    return labels
+def rows_where(table: pd.DataFrame, wanted: pd.Series) -> pd.DataFrame:
+    """Selecting copies every column, which is spared if all rows are wanted."""
+    return table if wanted.all() else table[wanted]

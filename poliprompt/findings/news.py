@@ -9,9 +9,9 @@ import pandas as pd
 from poliprompt.annotation.annotator import Annotator
 from poliprompt.display import dollars
 from poliprompt.errors import Incomplete, InputError
-from poliprompt.findings.labelled import Labelled, RunLike, refuse_pending
+from poliprompt.findings.labelled import Labelled, RunLike
 from poliprompt.measures import indices
-from poliprompt.measures.articles import PERIODS, read_series, to_periods
+from poliprompt.measures.articles import PERIODS, read_series, refuse_pending, to_periods
 from poliprompt.measures.columns import listed
 from poliprompt.measures.display import Part, Shown, by_row
 from poliprompt.measures.news_index import NewsIndex

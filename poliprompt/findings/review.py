@@ -65,10 +65,6 @@ def review(run: RunLike, size: int | None = None) -> Review:
     return Review(sheet, rows.set_index("id"), doubtful.why.value_counts(sort=False).to_dict())
 
 
-def write_review(run: RunLike, size: int | None = None) -> Sheet:
-    return review(run, size).sheet
-
-
 def _lines(rows: pd.DataFrame, columns: dict[str, str], between: str) -> list[str]:
     return [
         between.join(f"{name}: {cell}" for name, cell in zip(columns, cells, strict=True) if cell)[

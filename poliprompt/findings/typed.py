@@ -28,7 +28,7 @@ def typed_columns(
             held = {(name, kind): [] for name in chunk if name != id for kind in (_NUMBER, _DATE)}
             held |= {(id, _WHOLE): []} if id and id in chunk else {}
         for name, kind in list(held):
-            if chunk[name].str.fullmatch(rf" *(?:{kind}|NA|NaN|nan|\.)? *").all():
+            if _all_match(chunk[name], rf" *(?:{kind}|NA|NaN|nan|\.)? *"):
                 held[name, kind].append(chunk[name])
             else:
                 del held[name, kind]
@@ -45,6 +45,13 @@ def typed_columns(
             if kind == _DATE or (name, _DATE) not in (held or {}):
                 note(f"{name!r} is exported as text. {doubt}")
     return typed
+
+
+def _all_match(cells: pd.Series, pattern: str) -> bool:
+    """The first cells rule out most columns of text, and repeats need no second look."""
+    if not cells[:100].str.fullmatch(pattern).all():
+        return False
+    return bool(pd.Series(cells.unique()).str.fullmatch(pattern).all())
 
 
 def _numbers(cells: pd.Series) -> pd.Series:

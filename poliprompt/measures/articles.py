@@ -1,5 +1,6 @@
 """The columns of a table of articles, read for an index."""
 
+import re
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -12,14 +13,17 @@ from poliprompt.tables import to_dates
 from poliprompt.task import NO_LABEL, SEPARATOR
 
 PERIODS = {"day": "D", "week": "W", "month": "M", "quarter": "Q", "year": "Y"}
+SOURCE_COLUMN = "(?i)(pp_)*(model_)?source"
 _MOST_CATEGORIES = 100
 
 
-def refuse_pending(frame: pd.DataFrame) -> None:
-    if "source" in frame and (count := int((frame["source"] == "pending").sum())):
+def refuse_pending(table: pd.DataFrame) -> None:
+    """An export calls the run's column `pp_source` if the data has a `source` of its own."""
+    sources = [name for name in table if re.fullmatch(SOURCE_COLUMN, str(name))]
+    if count := max((int((table[name] == "pending").sum()) for name in sources), default=0):
         raise InputError(
             f"{count:,} rows are still pending, and they are not a random part of the corpus. "
-            "Finish the run, and export it again."
+            "Finish the run first: poliprompt run RUN"
         )
 
 

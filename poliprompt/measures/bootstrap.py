@@ -17,7 +17,11 @@ def cells_of(*codes: Ints) -> tuple[Ints, Ints]:
     """Each row's cell, one per distinct combination of codes, and a row that is in each cell."""
     cell = np.zeros(len(codes[0]), dtype=np.intp)
     for column in codes:
-        cell = pd.factorize(cell * (column.max(initial=0) + 2) + column + 1, sort=True)[0]
+        cell = cell * (column.max(initial=0) + 2) + column + 1
+        if cell.max(initial=0) < len(cell):  # counting is quicker than hashing
+            cell = (np.cumsum(np.bincount(cell) > 0) - 1)[cell]
+        else:
+            cell = pd.factorize(cell, sort=True)[0]
     example = np.zeros(cell.max(initial=-1) + 1, dtype=np.intp)
     example[cell] = np.arange(len(cell))
     return cell, example

@@ -1,5 +1,6 @@
 """How well coders agree with each other, and a model with them."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, get_args
@@ -17,6 +18,8 @@ from poliprompt.measures.ratings import Codes, from_long, from_wide, read_values
 from poliprompt.measures.reliability import Level, Ratings, mean_kappa
 from poliprompt.task import MAX_LABELS, Task
 
+# The texts, and the nameless first column in which R and pandas number the rows.
+_NO_CODER = r"\s*(?i:text)\s*|column 1|Unnamed: 0"
 _TITLES = {
     "krippendorff_alpha": "Krippendorff's alpha",
     "fleiss_kappa": "Fleiss' kappa",
@@ -108,10 +111,20 @@ def agreement(
 
 
 def _coder_columns(table: pd.DataFrame, id: str) -> list[str]:
-    names = [name for name in table.columns if name not in (id, "text")]
+    names = [name for name in table if name != id and not re.fullmatch(_NO_CODER, str(name))]
+    if counters := [name for name in names if _counts_rows(table[name])]:
+        raise InputError(
+            f"{counters[0]!r} numbers the rows, and would pass for a coder. Name it with --id, "
+            "or name the coders with --coders."
+        )
     if len(names) < 2:
         raise InputError(f"Agreement needs a column for each of two coders. Found: {some(names)}.")
     return names
+
+
+def _counts_rows(values: pd.Series) -> bool:
+    numbers = pd.to_numeric(values.head(100), errors="coerce")
+    return len(numbers) > 7 and bool((numbers.diff().iloc[1:] == 1).all())
 
 
 def _check_one_variable(codes: Codes) -> None:

@@ -13,6 +13,11 @@ METHODS = ("naive", "humans_only", "corrected")
 _ENDS = ["estimate", "low", "high"]
 
 
+def check_margin(margin: float | None) -> None:
+    if margin is not None and not margin > 0:
+        raise InputError("The margin is half the wanted interval's width: a number above 0.")
+
+
 @dataclass(frozen=True, repr=False)
 class Finding(Shown):
     """Estimates with 95% intervals for the population behind the corpus.
@@ -52,8 +57,7 @@ class Finding(Shown):
 
         It is for `term`, or else for all terms, and None if auditing every row would not do.
         """
-        if not margin > 0:
-            raise InputError("The margin is half the wanted interval's width: a number above 0.")
+        check_margin(margin)
         if term is not None and term not in self.corrected.index:
             raise InputError(f"There is no term {term!r}. The terms: {some(self.corrected.index)}.")
         lines = self.corrected if term is None else self.corrected.loc[[term]]

@@ -23,10 +23,6 @@ class Fit:
     leverage: Floats
     finite: Flags  # false for a logistic coefficient that the data send to infinity
 
-    @property
-    def influence(self) -> Floats:
-        return self.pull * self.residuals[:, None]
-
 
 def fit(x: Floats, y: Floats, weights: Floats, logistic: bool) -> Fit:
     """`x` must have full rank."""

@@ -136,6 +136,7 @@ def _outcomes(pair: list[pd.Series], label: object) -> list[Floats]:
         {name for at in pd.unique(codes[codes >= 0]) for name in labels[at].split(SEPARATOR)}
         for codes in coded
     )
+    ours |= set(map(str, getattr(pair[0].dtype, "categories", ())))  # declared, if never given
     wanted, strange = str(label), sorted(theirs - ours - {str(label)})
     never_confirmed = not (truth == 1).any() and (guess[truth == 0] == 1).sum() >= 5
     near = difflib.get_close_matches(wanted, strange, cutoff=0.9)

@@ -6,12 +6,11 @@ from poliprompt.errors import InputError
 from poliprompt.measures.columns import Floats
 from poliprompt.tables import to_numbers
 
-BLANKS = ("NA", "NaN", "nan", ".")  # how R, Python and Stata write a missing number
+BLANKS = ("NA", "NaN", "nan", ".", "n/a", "N/A", "#N/A")  # a missing number, in various programs
 
 
 def numbers(values: pd.Series) -> Floats:
-    given = values if pd.api.types.is_numeric_dtype(values) else values.mask(values.isin(BLANKS))
-    return to_numbers(given, str(values.name)).to_numpy(float, na_value=float("nan"))
+    return to_numbers(values, str(values.name)).to_numpy(float, na_value=float("nan"))
 
 
 def numbers_if_all(values: pd.Series) -> Floats | None:

@@ -12,6 +12,8 @@ from poliprompt.measures.numbers import BLANKS, numbers_if_all
 from poliprompt.measures.reliability import Level
 from poliprompt.task import Task
 
+_SUMMARIES = ("total", "totals", "grand total", "sum", "mean", "average", "summe", "gesamt")
+
 
 @dataclass(frozen=True)
 class Codes:
@@ -33,6 +35,8 @@ def from_wide(
             f"These ids are on several rows: {some(ids[twice].unique())}. If the table has a row "
             "for each rating, name its columns with --coder and --value."
         )
+    if len(ids) and str(ids[-1]).strip(" :").casefold() in _SUMMARIES:
+        raise InputError(f"The last row, {ids[-1]!r}, would pass for a text's codes. Delete it.")
     values = pd.concat([column(table, name).astype("str") for name in coders], ignore_index=True)
     coder, unit = np.divmod(np.arange(len(values)), max(len(ids), 1))
     return (

@@ -6,6 +6,8 @@ import pandas as pd
 from poliprompt.errors import InputError, some
 from poliprompt.measures.columns import aligned, distinct
 
+_JITTER = 8  # places within a stratum
+
 
 def draw_audit(
     rows: pd.Index | pd.Series | pd.DataFrame,
@@ -35,7 +37,9 @@ def draw_audit(
     stratum = stratum[order]
     rank = pd.Series(stratum).groupby(stratum).cumcount().to_numpy()
     # Seats are handed out as in Sainte-Laguë's method, which never takes one back.
-    turn = np.where(rank < 2, 0, (rank + 0.5) / np.sqrt(sizes[stratum]))
+    # Strata that took strict turns would tell a blind coder each row's stratum, so they jitter.
+    jitter = 0.5 if strata is None else _JITTER * (lot[order] % 1024) / 1024
+    turn = np.where(rank < 2, 0, (rank + jitter) / np.sqrt(sizes[stratum]))
     drawn = np.argsort(turn, kind="stable")[:size]
     counts = np.bincount(stratum[drawn], minlength=len(sizes))
     chance = counts[stratum[drawn]] / sizes[stratum[drawn]]

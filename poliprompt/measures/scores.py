@@ -27,9 +27,8 @@ from poliprompt.measures.probabilities import check_probabilities
 from poliprompt.measures.scorecard import Comparison, Scores
 from poliprompt.task import Task
 
-__all__ = ["Comparison", "Scores", "compare", "evaluate", "resample", "score", "score_resamples"]
 _MOST_GROUPS = 200
-_BY_GROUP = ("accuracy", "macro_f1", "weighted_kappa", "mae")
+MAIN_SCORES = ("accuracy", "macro_f1", "weighted_kappa", "mae")
 
 
 class _Rows:
@@ -54,7 +53,7 @@ class _Rows:
         if not self.scored.any():
             raise InputError("No row has both a gold label and a prediction: nothing to score.")
 
-    def cells(self, rows: Flags) -> tuple[Ints, list[Confusion]]:
+    def cells(self, rows: Flags | Ints) -> tuple[Ints, list[Confusion]]:
         gold, runs = self.gold[rows], [run[rows] for run in self.runs]
         cell, row = cells_of(gold, *runs)
         return cell, [Confusion(gold[row], run[row], self.classes) for run in runs]
@@ -100,12 +99,6 @@ def score(
     """One score, such as `macro_f1`, `accuracy`, `f1:CLASS` or `weighted_kappa`; NaN if no rows."""
     once = np.ones((1, len(gold)))
     return float(score_resamples(metric, predicted, gold, task, once, weights)[0])
-
-
-def resample(rows: int, count: int = 1000, seed: int = 0) -> Floats:
-    """How often each of `rows` rows is drawn, in each of `count` bootstrap resamples."""
-    chances = np.full(rows, 1 / rows)
-    return np.random.default_rng(seed).multinomial(rows, chances, count).astype(float)
 
 
 def score_resamples(
@@ -156,6 +149,27 @@ def compare(
     return Comparison(len(cell), int(rows.missing[0].sum()), int(rows.missing[1].sum()), table)
 
 
+class Breakdown:
+    """The main scores of one set of predictions on parts of the rows, which are read only once."""
+
+    def __init__(
+        self,
+        predicted: pd.Series,
+        gold: pd.Series,
+        task: Task,
+        weights: pd.Series | None,
+        seed: int,
+    ) -> None:
+        self._rows, self._seed = _Rows(gold, [predicted], task, weights), seed
+
+    def line(self, without: pd.Series | None = None) -> dict[str, float]:
+        among = self._rows.gold >= 0
+        return _line(self._rows, among if without is None else ~without.to_numpy(), self._seed)
+
+    def by(self, groups: pd.Series) -> pd.DataFrame:
+        return _groups(self._rows, groups, self._seed)
+
+
 def _flat(found: dict[str, Floats], classes: Classes) -> dict[str, Floats]:
     return {name: values for name, values in found.items() if name not in PER_CLASS} | {
         f"{name}:{label}": found[name][:, at]
@@ -165,7 +179,7 @@ def _flat(found: dict[str, Floats], classes: Classes) -> dict[str, Floats]:
 
 
 def _scores(rows: _Rows, among: Flags, seed: int) -> Scores:
-    chosen = rows.scored & among
+    chosen = np.flatnonzero(rows.scored & among)
     cell, (confusion,) = rows.cells(chosen)
     weights = rows.weights[chosen] / rows.weights[chosen].mean()
     found, ends = bootstrap(confusion.scores, cell, weights, seed)
@@ -214,9 +228,20 @@ def _matrix(confusion: Confusion, counts: Floats, dtype: type = int) -> pd.DataF
     return pd.DataFrame(matrix, names, names).rename_axis(index="gold", columns="predicted")
 
 
+def _line(rows: _Rows, among: Flags, seed: int) -> dict[str, float]:
+    line: dict[str, float] = {"n": int((among & rows.scored).sum())}
+    line["missing"] = int((among & rows.missing[0]).sum())
+    if line["n"]:
+        scores = _scores(rows, among, seed)
+        for metric in filter(scores.metrics.__contains__, MAIN_SCORES):
+            line[metric] = scores.metrics[metric]
+            line[f"{metric}_low"], line[f"{metric}_high"] = scores.intervals[metric]
+    return line
+
+
 def _groups(rows: _Rows, by: pd.Series, seed: int) -> pd.DataFrame:
     """The main scores in each group. A number with many values, such as length, is cut in four."""
-    codes, names = distinct(by.where(rows.gold >= 0))
+    codes, names = distinct(by if (rows.gold >= 0).all() else by.where(rows.gold >= 0))
     order = in_order(names)
     if len(names) > 50 and pd.to_numeric(pd.Series(names), errors="coerce").notna().all():
         numbers = np.array([*map(float, names), np.nan])[codes]
@@ -228,13 +253,6 @@ def _groups(rows: _Rows, by: pd.Series, seed: int) -> pd.DataFrame:
     lines = {}
     for name, code in [*((name, names.index(name)) for name in order), ("(blank)", -1)]:
         among = (codes == code) & (rows.gold >= 0)
-        line: dict[str, float] = {"n": int((among & rows.scored).sum())}
-        line["missing"] = int(among.sum()) - line["n"]
-        if line["n"]:
-            scores = _scores(rows, among, seed)
-            for metric in filter(scores.metrics.__contains__, _BY_GROUP):
-                line[metric] = scores.metrics[metric]
-                line[f"{metric}_low"], line[f"{metric}_high"] = scores.intervals[metric]
         if among.any():
-            lines[name] = line
+            lines[name] = _line(rows, among, seed)
     return pd.DataFrame(list(lines.values()), index=pd.Index(list(lines), name=by.name))

@@ -3,14 +3,16 @@
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
+from hashlib import sha256
 
 import pandas as pd
 
-from poliprompt.annotation.state import STATE
+from poliprompt.annotation.state import STATE, record_path
 from poliprompt.annotation.summary import Summary
 from poliprompt.corpus import read_corpus
 from poliprompt.errors import InputError
 from poliprompt.files import read_json
+from poliprompt.hashing import digest
 from poliprompt.models.dispatcher import Dispatcher
 from poliprompt.models.record import Record
 from poliprompt.pool.sample import with_keys
@@ -24,7 +26,6 @@ from poliprompt.voting.policies import load_policy
 from poliprompt.voting.table import labels_table
 
 REPLAY = f"{STATE}/replay.json"
-RECORD = f"{STATE}/record.sqlite"
 WITHHELD = "withheld:"  # with a text's key after it, this stands for a text that is not shared
 
 
@@ -37,7 +38,7 @@ class _StandIn:
 
 def replay(settings: RunSettings, task: Task, outputs: Outputs) -> Summary:
     manifest, saved = outputs.manifest(), read_json(outputs.folder / REPLAY)
-    if not (manifest and saved and (outputs.folder / RECORD).exists()):
+    if not (manifest and saved and record_path(outputs.folder).exists()):
         raise InputError(
             f"replay: {outputs.folder} is not a bundle's output folder. Unpack the whole bundle, "
             "or remove `replay` from the run file."
@@ -50,7 +51,7 @@ def replay(settings: RunSettings, task: Task, outputs: Outputs) -> Summary:
     tables = _regrouped(map(with_shared_keys, read_corpus(settings.data, task)), saved["chunks"])
     summary = Summary(task, path=str(outputs.labels))
     with (
-        closing(Record(outputs.folder / RECORD)) as record,
+        closing(Record(record_path(outputs.folder))) as record,
         outputs.writer(team) as write,
         bar("Replaying", sum(saved["chunks"]), "rows") as progress,
     ):
@@ -63,7 +64,17 @@ def replay(settings: RunSettings, task: Task, outputs: Outputs) -> Summary:
         summary.stopped = "The record has no answers for the pending rows. Restore the data file."
     elif outputs.manifest()["labels"] == saved["labels"]:
         note("The labels file is identical to the original, byte for byte.")
+    elif decisions_digest(outputs.rows(["label"]).label) == saved["decisions"]:
+        note("Every label is identical to the original.")
+    else:
+        note("The labels differ from the original's. Restore the bundle's data file and record.")
     return summary
+
+
+def decisions_digest(labels: pd.Series) -> str:
+    """Of the labels alone, which stay the same where reasons or paths are withheld."""
+    places, names = labels.factorize()
+    return digest(list(names), sha256(places.astype("<i4").tobytes()).hexdigest())
 
 
 def with_shared_keys(chunk: pd.DataFrame) -> pd.DataFrame:

@@ -55,10 +55,10 @@ class Desk:
         self._texts = RunPool(self.run.settings, self.run.shop, self.run.output).texts
         labelled = self.run.outputs.manifest().get("summary", {}).get("labels")
         if review is not None or (labelled and not self.sheet("review").path.exists()):
-            from poliprompt.findings.review import write_review
+            from poliprompt.findings.review import review as list_doubts
 
             try:
-                write_review(self.run, review)
+                list_doubts(self.run, review)
             except PoliPromptError as error:  # the other sheets can still be coded
                 note(f"No rows were listed for review. {error}")
         if not self.overview("")["sheets"]:

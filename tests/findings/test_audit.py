@@ -119,3 +119,14 @@ def test_a_spike_is_explained_within_the_budget(finished, server, articles):
     assert spike["2020-02"]["topic: chip"] == pytest.approx(rows.text.str.contains("chip").mean())
     assert news.explain_spike(finished.file, "2020-02", ["chip", "war"], positive="tech").usd == 0
     assert "2020-06" in finished.cli("index", *options, "--explain", "1999", status=2).stderr
+
+
+def test_a_stratified_sheet_does_not_show_the_strata(finished):
+    finished.cli("audit", "--size", 60, "--stratify")
+    assert set(finished.read("audit.csv").probability) == {""}
+
+
+def test_drawn_rows_that_were_reviewed_are_named(finished, code):
+    finished.cli("review", "--size", 2)
+    code("review.csv")
+    assert "the votes on 2 drawn rows" in finished.cli("audit", "--size", 120).stderr

@@ -5,7 +5,7 @@ import pytest
 from sklearn.metrics import accuracy_score, f1_score
 
 from poliprompt.findings.evaluation import evaluate_run
-from poliprompt.findings.review import write_review
+from poliprompt.findings.review import review
 from tests.project import Project
 from tests.server import completion
 
@@ -82,7 +82,7 @@ def test_reviewed_rows_become_human_and_never_change_the_scores(finished, code):
     finished.cli("run")
     assert finished.read().source.value_counts().to_dict() == {"consensus": 108, "human": 12}
     assert finished.json("evaluate") == before
-    again = write_review(finished.file, 100).read()
+    again = review(finished.file, 100).sheet.read()
     assert (again.label != "").tolist() == [True] * 12 + [False] * 12
 
 

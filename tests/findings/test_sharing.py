@@ -6,7 +6,9 @@ import zipfile
 import pandas as pd
 import pyreadstat
 import pytest
+from click.testing import CliRunner
 
+from poliprompt.cli import main
 from poliprompt.findings.export import labelled_data
 from poliprompt.tables import read_table, reading
 from tests.project import TOPICS, Project
@@ -171,3 +173,33 @@ def test_reasons_for_deleted_rows_are_not_shared(planned, server, articles, repl
     planned.set(judge=server.model("j")).cli("run")
     planned.set(articles[articles.index % 10 != 1]).cli("run")
     assert b"Thought" not in replicate(planned).content
+
+
+def test_chunks_may_end_anywhere_in_the_chunks_of_the_run(planned, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(reading, "CHUNK_BYTES", 1500)
+        planned.cli("run")
+    expected = planned.read()
+    for rows in (7, 50):
+        monkeypatch.setattr("poliprompt.findings.labelled.CHUNK_ROWS", rows)
+        table = labelled_data(planned.file).fillna({"label": ""})
+        assert (table.id.tolist(), table.label.tolist()) == (
+            list(expected.id),
+            list(expected.label),
+        )
+
+
+def test_an_export_of_an_unfinished_run_makes_no_index(finished, articles):
+    edited = articles.assign(source=articles.paper)
+    edited.loc[3, "text"] = "In tech: story 999."
+    finished.set(edited).cli("export", path := finished.folder / "labelled.csv")
+    said = CliRunner().invoke(main, ["index", str(path), "--positive", "tech"])
+    assert said.exit_code == 2 and "1 rows are still pending" in said.stderr
+
+
+def test_a_replay_says_whether_its_labels_are_the_original_ones(judged, replicate):
+    copy = replicate(judged, "--no-texts")
+    assert "Every label is identical" in copy.said.stderr
+    data = copy.folder / "data.csv"
+    data.write_text("".join(data.read_text().splitlines(keepends=True)[:-1]))
+    assert "The labels differ" in copy.cli("run").stderr

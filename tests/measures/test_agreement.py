@@ -104,7 +104,9 @@ def test_one_code_throughout_is_undefined_not_perfect():
 @pytest.mark.parametrize(
     ("table", "message"),
     [
-        (panel().assign(row=range(80)), "'row' are unlike"),
+        (panel().assign(row=range(80)), "'row' numbers the rows"),
+        (panel().assign(row=range(80, 0, -1)), "'row' are unlike"),
+        (panel().assign(id=[*range(79), "Total"]), "The last row, 'Total'"),
         (panel().assign(stance=["for", "against"] * 40), "'stance' are unlike"),
         (panel().assign(id=1), "several rows"),
         (panel(1), "two coders"),
@@ -126,3 +128,18 @@ def test_the_command(tmp_path):
     assert 0 < found["fleiss_kappa"] < 1 and 0 < found["cohen_kappa"] < 1
     assert out.read_text().splitlines()[2].startswith("001,2.25,4")
     assert CliRunner().invoke(main, [*command, str(file)]).exit_code == 2
+
+
+def test_row_numbers_that_pandas_or_r_wrote_are_no_coder(tmp_path):
+    table = panel().assign(id=[f"t{n}" for n in range(80)], Text="words")
+    table.to_csv(path := tmp_path / "codes.csv")
+    said = CliRunner().invoke(main, ["agreement", str(path), "--level", "interval", "--json"])
+    expected = agreement(panel(), "interval").krippendorff_alpha
+    assert json.loads(said.stdout)["krippendorff_alpha"] == approx(expected)
+    assert agreement(pd.read_csv(path), "interval").krippendorff_alpha == approx(expected)
+
+
+def test_a_spreadsheets_missing_number_is_missing():
+    table = panel().astype("str")
+    blank, typed = (table.assign(a=[cell, *table.a[1:]]) for cell in ("", "#N/A"))
+    assert agreement(typed, "interval").to_dict() == agreement(blank, "interval").to_dict()

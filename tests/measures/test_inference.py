@@ -178,3 +178,17 @@ def test_codes_in_another_spelling_are_not_counted_as_negatives():
         with pytest.raises(InputError, match="the model never gives"):
             share(ads.guess, audit, "attack")
     assert covers(share(ads.guess, ads.audit.mask(ads.index == 3, "contrast"), "attack"), 0.3)
+
+
+def test_the_order_of_a_stratified_sample_does_not_tell_the_strata():
+    labels = pd.Series(["a"] * 1000 + ["b"] * 1001)
+    drawn = labels[draw_audit(labels, 400, labels).index]
+    assert 0.4 < (drawn == drawn.shift()).mean() < 0.6
+    assert drawn.value_counts().min() > 190
+
+
+def test_a_declared_label_that_the_model_never_gives_is_no_slip():
+    kinds = pd.CategoricalDtype(["favorable", "unfavorable", "neutral"])
+    predicted = pd.Series(["favorable", "neutral"] * 50, dtype=kinds)
+    audited = pd.Series(["favorable", "neutral", "unfavorable", "neutral"] * 10)
+    assert share(predicted, audited, "favorable").estimate == approx(0.25, abs=0.02)

@@ -12,7 +12,7 @@ from scipy.stats import spearmanr
 from sklearn import metrics
 
 from poliprompt import InputError, Task
-from poliprompt.measures.scores import compare, evaluate, resample, score, score_resamples
+from poliprompt.measures.scores import compare, evaluate, score, score_resamples
 
 SCALE = Task("How much?", ["low", "medium", "high"], type="ordinal")
 
@@ -120,7 +120,7 @@ def test_breakdown_by_a_column_and_by_a_length():
 
 def test_shared_resamples_equal_scoring_each_one():
     guess, gold = noisy(60)
-    draws = resample(60, 5)
+    draws = np.random.default_rng(0).multinomial(60, np.full(60, 1 / 60), 5).astype(float)
     found = score_resamples("f1:high", named(guess), named(gold), SCALE, draws)
     each = [metrics.f1_score(gold == 2, guess == 2, sample_weight=draw) for draw in draws]
     assert list(found) == approx(each)

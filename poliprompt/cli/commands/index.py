@@ -1,3 +1,4 @@
+import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -107,9 +108,10 @@ def index(
 
 def _articles(file: Path, columns: list[str]) -> "pd.DataFrame":
     """Only the columns that are needed, and `source`, which shows an unfinished run."""
+    from poliprompt.measures.articles import SOURCE_COLUMN
     from poliprompt.tables import column_names, read_table
 
-    source = ["source"] if "source" in column_names(file) else []
+    source = [name for name in column_names(file) if re.fullmatch(SOURCE_COLUMN, name)]
     return read_table(file, list(dict.fromkeys(columns + source)))
 
 

@@ -17,11 +17,13 @@ from poliprompt.findings.audit import blind_codes
 from poliprompt.findings.doubts import doubt_columns, ranked, reason_columns, showable
 from poliprompt.findings.estimates import shares
 from poliprompt.findings.evaluation import SENSITIVITY, Coded, Evaluation
-from poliprompt.findings.labelled import Labelled, RunLike, refuse_pending
+from poliprompt.findings.labelled import Labelled, RunLike
 from poliprompt.findings.report.flow import flow
 from poliprompt.findings.report.methods import methods
 from poliprompt.findings.report.text_map import map_rows, with_points
+from poliprompt.measures.articles import refuse_pending
 from poliprompt.measures.display import number
+from poliprompt.measures.scores import MAIN_SCORES
 
 FOLDER = Path(__file__).parent
 MOST_LABELS = 30
@@ -138,5 +140,10 @@ def _render(**facts: Any) -> str:
     style, script = ((FOLDER / name).read_text("utf-8") for name in ("page.css", "page.js"))
     allowed = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
     return jinja.get_template("page.html").render(
-        facts, style=style, script=script, script_hash=allowed, sensitivity=SENSITIVITY
+        facts,
+        main=MAIN_SCORES,
+        style=style,
+        script=script,
+        script_hash=allowed,
+        sensitivity=SENSITIVITY,
     )

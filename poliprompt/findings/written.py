@@ -1,0 +1,51 @@
+"""The rows that a run wrote, read a part at a time."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+import pyarrow.parquet as pq
+
+from poliprompt.annotation.state import STATE
+from poliprompt.errors import InputError
+from poliprompt.files import check_format
+from poliprompt.runs.outputs import ROWS_FORMAT, Outputs
+
+SOURCES = ("source", "model_source")
+
+
+class Written:
+    """Each table has `key` and the `columns`. `sizes` are those of the run's chunks."""
+
+    def __init__(self, outputs: Outputs, columns: Sequence[str]) -> None:
+        self._outputs, self._columns = outputs, list(dict.fromkeys(["key", *columns]))
+        self._path = outputs.folder / STATE / "rows.parquet"
+        if not self._path.exists():
+            raise InputError(f"There are no labels in {outputs.folder}. First: poliprompt run RUN")
+        about = pq.read_metadata(self._path)
+        check_format(self._path, int(pq.read_schema(self._path).metadata[b"format"]), ROWS_FORMAT)
+        self.sizes = [about.row_group(at).num_rows for at in range(about.num_row_groups)]
+
+    def between(self, start: int, end: int) -> pd.DataFrame:
+        bounds = np.cumsum([0, *self.sizes])
+        groups = np.flatnonzero((bounds[1:] > start) & (bounds[:-1] < end))
+        with pq.ParquetFile(self._path) as file:
+            table = file.read_row_groups(groups.tolist(), self._columns, use_threads=False)
+        skipped = start - bounds[groups[0]] if len(groups) else 0
+        return table.slice(skipped, end - start).to_pandas(use_threads=False)
+
+    def of_texts(self, keys: pd.Series) -> pd.DataFrame:
+        """A text that the run never saw is pending, and has no `key`."""
+        labels = self._by_key.reindex(keys).reset_index(drop=True)
+        unknown = pd.Series(np.where(keys == "", "empty", "pending"), dtype="str")
+        for name in labels:
+            if name in SOURCES:
+                labels[name] = labels[name].fillna(unknown)
+            elif self._by_key[name].dtype == bool:
+                labels[name] = labels[name].eq(True)
+        return labels
+
+    @cached_property
+    def _by_key(self) -> pd.DataFrame:
+        return self._outputs.rows(self._columns).drop_duplicates("key").set_index("key", drop=False)
