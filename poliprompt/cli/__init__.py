@@ -1,6 +1,7 @@
 """The command line: parse, call, print."""
 
 import pkgutil
+import re
 import sqlite3
 import sys
 from importlib import import_module
@@ -38,7 +39,9 @@ class _Commands(click.Group):
         except BrokenPipeError:
             raise
         except (OSError, sqlite3.Error) as error:
-            _leave(f"Error: {error}. {_RESUME}", PoliPromptError.exit_status)
+            full = re.search("disk is full|No space left|quota", str(error))
+            advice = f" Make room. {_RESUME}" if full else ""
+            _leave(f"Error: {error}.{advice}", PoliPromptError.exit_status)
 
 
 def _leave(message: str, status: int) -> NoReturn:
