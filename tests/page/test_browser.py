@@ -83,7 +83,7 @@ def test_several_labels_and_finding_one_of_many(page, project, server):
 def test_a_scale_of_digits_has_its_own_keys_and_any_text_stays_text(page, project, server):
     markup = '<img src=x onerror="alert(1)"><script>alert(1)</script>'
     text = f"هذا نص قصير.\n{markup}"
-    task = {"question": markup, "labels": {"0": markup, "1": "", "2": ""}, "type": "ordinal"}
+    task = {"question": markup, "labels": {"-1": markup, "0": "", "1": ""}, "type": "ordinal"}
     to_code(project, server, pd.DataFrame({"id": ["a"], "text": [text]}), task=task)
     with serving(project) as url:
         page.goto(url)

@@ -24,9 +24,11 @@ function fillList(id, pairs) {
 export const labelButtons = () => [...$("labels").children];
 
 export function drawTask({ task, skip }) {
-  const ownKeys = task.labels.every(([name]) => /^\d$/.test(name));
-  const buttons = task.labels.map(([name, definition], at) => {
-    const key = ownKeys ? name : KEYS[at];
+  // On a scale of -1, 0 and 1, the key 1 must not give -1.
+  const digits = task.labels.map(([name]) => name).filter((name) => /^\d$/.test(name));
+  const spare = [...KEYS].filter((key) => !digits.includes(key));
+  const buttons = task.labels.map(([name, definition]) => {
+    const key = digits.includes(name) ? name : spare.shift();
     const words = element("span", { dir: "auto" }, element("b", {}, name), element("small", {}, definition));
     const button = element("button", { value: name }, element("kbd", { hidden: !key }, key ?? ""), words);
     if (key) button.setAttribute("aria-keyshortcuts", key);
