@@ -167,15 +167,18 @@ class Run:
         return summary if summary and summary.complete else None
 
     def with_human_codes(self, team: Team) -> Team:
-        human = dict(team.human)
-        for path in [*map(Path, self.settings.human), *(self.output / name for name in SHEETS)]:
+        human, seen = dict(team.human), team.seen
+        given = [Path(name) for name in self.settings.human]
+        for path in [*given, *(self.output / name for name in SHEETS)]:
             sheet = Sheet(path, self.task)
             if sheet.path.exists():
                 labels = sheet.codes().label
-                human |= labels[labels != ""].to_dict()
-            elif str(path) in self.settings.human:
+                human |= (codes := labels[labels != ""].to_dict())
+                if path in given:  # such codes may have chosen the plan
+                    seen = seen.union(codes)
+            elif path in given:
                 raise InputError(f"human: there is no file {path}.")
-        return replace(team, human=human)
+        return replace(team, human=human, seen=seen)
 
     @contextmanager
     def prepared(self) -> Iterator[tuple[RunPool, Survey]]:

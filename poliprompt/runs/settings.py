@@ -15,7 +15,7 @@ class RunSettings(MethodSettings):
     task: TaskSettings
     """The question and its labels."""
     human: Annotated[list[Location], OneOrMore] = []
-    """More coding sheets. Their codes become `human` rows, but reach no model."""
+    """More coding sheets. Their codes become `human` rows, reach no model, and are not scored."""
     replay: bool = False
     """Rebuild the labels from the output folder's record alone. `poliprompt bundle` sets it."""
     labels_format: Literal["csv", "parquet"] = "csv"

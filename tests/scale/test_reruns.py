@@ -1,5 +1,7 @@
 import pytest
 
+from poliprompt.runs import Run
+from poliprompt.sheets import Sheet
 from tests.project import news
 from tests.server import error
 
@@ -52,3 +54,15 @@ def test_a_finished_run_does_not_ask_a_failed_voter_again(project, server):
     assert first.source[3] == "judge" and first.error[3]
     project.cli("run")
     assert len(server.calls) == asked and project.read().equals(first)
+
+
+def test_codes_of_the_human_sheets_are_not_scored_but_the_audits_are(project, server):
+    project.set(table := news(6), pool=0, voters=[server.model("a")], human="more.csv")
+    run = Run(project.file)
+    coded = table.rename(columns={"topic": "label"})
+    Sheet(project.folder / "more.csv", run.task).add(coded[:2])
+    project.output.mkdir()
+    Sheet(project.output / "audit.csv", run.task).add(coded[2:4])
+    run.run()
+    rows = run.outputs.rows()
+    assert (rows.source == "human").sum() == 4 and rows.index[rows.seen].tolist() == ["n0", "n1"]
