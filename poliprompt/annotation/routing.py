@@ -20,9 +20,17 @@ from poliprompt.voting.router import Router
 STUDENT = "local/combined"  # beside a router, this voter is the one that the planner fitted
 
 
-def fit_student(fitting: Fitting, lessons: Mapping[str, str], state: State) -> PoolClassifier:
-    """`lessons` has labels by text. The same ones load what `state` holds, and fit nothing."""
+def fit_student(
+    fitting: Fitting, lessons: Mapping[str, str], folder: Path, frozen: bool = False
+) -> PoolClassifier:
+    """`lessons` has labels by text. Each student is saved apart, so earlier plans keep theirs."""
     taught = Pool.of(lessons)
+    inputs = digest(
+        fitting.task.to_dict(), taught.codes, fitting.embedder.name, fitting.settings.seed
+    )
+    state = State(folder := folder / f"student-{inputs[:8]}")
+    if frozen and not folder.exists():
+        raise InputError(f"The router's local voter, {folder}, is gone. Restore it, or plan again.")
     [student] = fit_pool_classifiers(
         fitting.task, taught.texts, taught.labels, fitting.sample, fitting.embedder,
         fitting.settings.seed, ["combined"], state,
@@ -65,7 +73,7 @@ def routed_team(fitting: Fitting, path: Path) -> Team:
             "could not be trusted. Undo that, or change the first run file and plan again."
         )
     if STUDENT in fitting.panel.voters:
-        student = fit_student(fitting, saved["lessons"], State(path.parent).dry())
+        student = fit_student(fitting, saved["lessons"], path.parent, frozen=True)
         fitting.pool_classifiers = {student.kind: student}
     team = fitting.scheme_team()
     voters = dict(team.voters)

@@ -6,6 +6,7 @@ from itertools import islice
 import pandas as pd
 
 from poliprompt.annotation.fitting import Pool
+from poliprompt.annotation.panel import Panel
 from poliprompt.errors import Incomplete
 from poliprompt.runs.pool import RunPool
 from poliprompt.runs.survey import Survey
@@ -14,8 +15,15 @@ from poliprompt.sheets import SKIP, Sheet
 CHECK_SHEET = "check.csv"
 
 
-def human_labels(sheet: Sheet, pool: RunPool, survey: Survey, total: int) -> tuple[Pool, Pool]:
-    """The coded pool and check rows. Both sheets are written before codes are asked for."""
+def trained_on(panel: Panel) -> set[str]:
+    """The keys of texts whose labels a trained voter or judge saw, and which would flatter it."""
+    return {key for member in panel.members.values() for key in getattr(member, "seen", ())}
+
+
+def human_labels(
+    sheet: Sheet, pool: RunPool, survey: Survey, total: int, seen: Collection[str]
+) -> tuple[Pool, Pool]:
+    """The coded pool, and check rows outside `seen`. Both sheets are written before any wait."""
     waiting = []
     try:
         coded = pool.coded()
@@ -24,6 +32,7 @@ def human_labels(sheet: Sheet, pool: RunPool, survey: Survey, total: int) -> tup
         waiting.append(str(uncoded).removesuffix("\nThen: poliprompt run RUN"))
     taken = {*(pool.texts if pool.size else coded.codes)}
     wanted = max(total - len(taken), 0)
+    taken.update(seen)
     _draw(sheet, survey, taken, wanted)
     codes = sheet.codes().drop(index=list(taken), errors="ignore")
     done = codes[codes.label != ""]

@@ -51,7 +51,9 @@ def as_good_as_scheme(board: Scoreboard, usd: Floats) -> Choice:
             f"{lead[winner] - luck[winner]:+.3f} without the luck of trying {len(usd)} plans.",
         )
     if not cheaper.any():
-        return Choice(0, "The paper's scheme is kept: no plan costs less.")
+        return Choice(
+            0, "The paper's scheme is kept: no plan costs less. For a better one: --max-usd."
+        )
     if not level.any():
         return Choice(0, "The paper's scheme is kept: every cheaper plan scored lower.")
     more = _more_labels(rows, float((luck / (lead + TOLERANCE).clip(ROUNDING))[level].min()))

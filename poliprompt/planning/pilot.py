@@ -15,6 +15,7 @@ from poliprompt.errors import Incomplete
 from poliprompt.hashing import text_key
 from poliprompt.models.dispatcher import Dispatcher
 from poliprompt.models.model import Model
+from poliprompt.planning.checks import trained_on
 from poliprompt.planning.styles import Style, Styles
 from poliprompt.pool.sample import Sample
 from poliprompt.progress import bar
@@ -57,15 +58,17 @@ class Pilot:
         """The user's own rules may rest on the pool, and cannot be written again without it."""
         own_rules = self.styles.given.rules and self.fitting.settings.rules.path
         room = 0 if own_rules else max(self.most_rows - len(self.checks.texts), 0)
-        return self.fitting.pool.texts[:room]
+        seen = trained_on(self.fitting.panel)
+        return [text for text in self.fitting.pool.texts if text_key(text) not in seen][:room]
 
     def estimate(self) -> Estimate:
         """What is not cached yet."""
         with Dispatcher(self.fitting.dispatcher.record, dry=True) as dry:
             live = self.fitting.settings.model_copy(update={"batch": False})
-            state = self.fitting.state.dry()
-            fitting = replace(self.fitting, settings=live, state=state, dispatcher=dry)
-            fitting.pool_classifiers = self.fitting.pool_classifiers
+            _ = self.fitting.pool_classifiers  # once, for all the trials
+            fitting = self.fitting.varied(
+                settings=live, state=self.fitting.state.dry(), dispatcher=dry
+            )
             trials = list(replace(self, fitting=fitting)._trials())
             # Each fold's rules start from the same notes.
             dry.unsent = list({job.questions[0].key: job for job in dry.unsent}.values())

@@ -8,12 +8,11 @@ import numpy as np
 
 from poliprompt.annotation.guard import check_before_spending
 from poliprompt.annotation.routing import fit_student
-from poliprompt.annotation.state import State
 from poliprompt.display import dollars
 from poliprompt.errors import Incomplete, InputError
 from poliprompt.hashing import text_key
 from poliprompt.planning.candidates import all_options, lesson_texts
-from poliprompt.planning.checks import CHECK_SHEET, human_labels
+from poliprompt.planning.checks import CHECK_SHEET, human_labels, trained_on
 from poliprompt.planning.choice import choose
 from poliprompt.planning.pilot import JUDGE_VOTES, Heard, Pilot
 from poliprompt.planning.plan_file import ROUTER_FOLDER, retire_plan, write_plan
@@ -48,8 +47,12 @@ def plan(
     _check(run, max_usd, min_score, labels, pilot_usd)
     with run.prepared() as (pool, survey):
         shop, sample = run.shop, survey.sample
+        ledger = shop.dispatcher.ledger
+        billed = ledger.billed
+        if pilot_usd is not None:
+            ledger.budget = min(ledger.budget, ledger.committed + pilot_usd)
         sheet = Sheet(run.output / CHECK_SHEET, run.task)
-        coded, checks = human_labels(sheet, pool, survey, labels)
+        coded, checks = human_labels(sheet, pool, survey, labels, trained_on(shop.panel))
         shop.learn_from(coded, sample.texts)
         _ = shop.fitting.embedder  # the student needs one: its lack shows before any request
         texts, codes = [*checks.texts, *coded.texts], [*checks.labels, *coded.labels]
@@ -65,12 +68,11 @@ def plan(
         )
         gold = {text: human[text] for text in [*checks.texts, *pilot.pool_texts]}
         _check_labels(gold, len(checks.texts), min_score)
-        billed = shop.dispatcher.ledger.billed
-        heard = _ask(pilot, pilot_usd)
+        heard = _ask(pilot)
 
         verdicts = {text: heard[pilot.styles.lean[0]][text][JUDGE_VOTES] for text in pilot.lessons}
         lessons = {text: one.label for text, one in verdicts.items() if one.label} | human
-        student = fit_student(shop.fitting, lessons, State(run.output / ROUTER_FOLDER))
+        student = fit_student(shop.fitting, lessons, run.output / ROUTER_FOLDER)
         held_out = to_answers(student.predict(list(gold)), student.name)
         options = all_options(pilot, heard, gold, held_out, metric)
 
@@ -105,7 +107,7 @@ def plan(
             human_labels=len(human),
             judge_labels=len(lessons) - len(human),
             more_labels=won.more_labels,
-            pilot_usd=shop.dispatcher.ledger.billed - billed,
+            pilot_usd=ledger.billed - billed,
         )
 
 
@@ -134,15 +136,13 @@ def _check_labels(gold: Mapping[str, str], checks: int, min_score: float | None)
     if len(set(gold.values())) < 2:
         raise InputError(
             f"The {len(gold)} coded texts hold fewer than two labels, so they cannot tell plans "
-            "apart. Raise --labels."
+            "apart. Raise --labels. Texts that a trained model has learnt from do not count."
         )
 
 
-def _ask(pilot: Pilot, most_usd: float | None) -> Heard:
+def _ask(pilot: Pilot) -> Heard:
     dispatcher = pilot.fitting.dispatcher
     ledger, dispatcher.batch = dispatcher.ledger, False  # a batch could take a day for each trial
-    if most_usd is not None:
-        ledger.budget = min(ledger.budget, ledger.committed + most_usd)
     estimate = pilot.estimate()
     if estimate.usd:
         cost = (

@@ -1,6 +1,6 @@
 """The ways to word a request that a plan may choose among."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import product
 from typing import NamedTuple
 
@@ -22,9 +22,7 @@ class Style(NamedTuple):
         """A copy that words its requests in this style, and shares all that was fitted."""
         shots = fitting.settings.shots.model_copy(update={"k": self.shots})
         settings = fitting.settings.model_copy(update={"shots": shots, "pack": self.pack})
-        styled = replace(fitting, settings=settings)
-        fitted = ("embedder", "pool_classifiers", "prompts")
-        vars(styled).update({k: v for k, v in vars(fitting).items() if k in fitted})
+        styled = fitting.varied(settings=settings)
         styled.rules = rules if self.rules else ""
         return styled
 

@@ -12,6 +12,7 @@ from poliprompt.hashing import text_key
 from poliprompt.planning import candidates, plan
 from poliprompt.runs import Run
 from poliprompt.store import open_cache
+from poliprompt.training import train
 from poliprompt.voting.policies import load_policy
 from tests.project import TOPICS
 from tests.server import completion
@@ -212,3 +213,24 @@ def test_bad_options_fail_before_any_request(world, server, arguments, message):
 def test_a_model_without_a_price_cannot_be_planned(world, server):
     project = world.set(rows=40, voters=[server.model("a", price=None)])
     assert "price of openai/a" in project.cli("plan", status=2).output
+
+
+def test_no_row_is_scored_that_a_trained_voter_learnt_from(world, server):
+    project = world.set(rows=150, **PACKED)
+    recipe = {key: project.settings[key] for key in ("data", "task")}
+    path = project.folder / "train.yaml"
+    path.write_text(yaml.safe_dump(recipe | {"recipe": "svm", "output": "svm"}))
+    train(path)
+    project.set(voters=[server.model("a"), "trained/svm"])
+    seen = Run(project.file).shop.panel.voters["trained/svm"].seen
+    found = plan(project.file)
+    assert found.rows_scored == 150 - len(seen) < 75
+    assert seen.isdisjoint(text_key(text) for call in server.calls for text in call.texts)
+
+
+def test_the_pilot_s_budget_covers_the_vectors_of_a_local_voter(world, server):
+    pool = {"size": 20, "selector": "random"}
+    voters = [server.model("a"), "local/embedding"]
+    project = world.set(rows=60, pool=pool, voters=voters, embedder=server.model("e"), **PACKED)
+    project.cli("plan", "--pilot-usd", 0, status=3)
+    assert not server.billed
