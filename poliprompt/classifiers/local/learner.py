@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from scipy.special import expit
 
 from poliprompt.classifiers.local.decision import (
     Floats,
@@ -22,6 +23,7 @@ STUDENT_PENALTY = 10
 STUDENT_SAY = 100  # the student counts for as much as this many labels
 MEAN_SCALES = {"meaning": 4.0, "topics": 4.0, "valence": 1.0, "tone": 1.0, "style": 0.16}
 MEANS_SAY = 5  # the class means count for half when the rarest class has this many labels
+MEANS_GRACE = 3  # how far the means may trail the regression on held-out rows, in deviations
 ROUNDS = 2
 TEACHING_SHARPNESS = 2
 FINAL_SHARPNESS = 4
@@ -81,6 +83,10 @@ class Learner:
         counts = truth.sum(axis=0)
         say = 1 / (1 + (counts[counts > 0].min() / MEANS_SAY) ** 2)
         means, nearness = self._nearest_mean(coded, truth)
+        # They overrate the cues where topics decide, and then foretell the codes far worse.
+        centred = truth - truth.mean(axis=0)
+        lead = ((nearness - scores)[coded] * centred).sum() / np.sqrt((centred**2).sum())
+        say *= expit(2 * (lead + MEANS_GRACE))
         weights = {name: (1 - say) * w + say * means.get(name, 0) for name, w in weights.items()}
         return _standardized(weights, (1 - say) * scores + say * nearness, coded)
 
