@@ -7,10 +7,7 @@ import numpy as np
 import pandas as pd
 import pyarrow.parquet as pq
 
-from poliprompt.annotation.state import STATE
-from poliprompt.errors import InputError
-from poliprompt.files import check_format
-from poliprompt.runs.outputs import ROWS_FORMAT, Outputs
+from poliprompt.runs.outputs import Outputs
 
 SOURCES = ("source", "model_source")
 
@@ -20,11 +17,8 @@ class Written:
 
     def __init__(self, outputs: Outputs, columns: Sequence[str]) -> None:
         self._outputs, self._columns = outputs, list(dict.fromkeys(["key", *columns]))
-        self._path = outputs.folder / STATE / "rows.parquet"
-        if not self._path.exists():
-            raise InputError(f"There are no labels in {outputs.folder}. First: poliprompt run RUN")
+        self._path = outputs.rows_file()
         about = pq.read_metadata(self._path)
-        check_format(self._path, int(pq.read_schema(self._path).metadata[b"format"]), ROWS_FORMAT)
         self.sizes = [about.row_group(at).num_rows for at in range(about.num_row_groups)]
 
     def between(self, start: int, end: int) -> pd.DataFrame:

@@ -69,12 +69,15 @@ class Outputs:
     def manifest(self) -> dict[str, Any]:
         return read_json(self._manifest)
 
-    def rows(self, columns: list[str] | None = None) -> pd.DataFrame:
-        """The labels as the run wrote them, by id, with `key`, `seen` and the voters' reasons."""
+    def rows_file(self) -> Path:
         if not self._rows.exists():
             raise InputError(f"There are no labels in {self.folder} yet. First: poliprompt run RUN")
         check_format(self._rows, int(pq.read_schema(self._rows).metadata[b"format"]), ROWS_FORMAT)
-        table = pq.read_table(self._rows, columns=columns and ["id", *columns])
+        return self._rows
+
+    def rows(self, columns: list[str] | None = None) -> pd.DataFrame:
+        """The labels as the run wrote them, by id, with `key`, `seen` and the voters' reasons."""
+        table = pq.read_table(self.rows_file(), columns=columns and ["id", *columns])
         return table.to_pandas().set_index("id")
 
     @contextmanager

@@ -33,6 +33,8 @@ SHEETS = ("audit.csv", "review.csv")  # a later one's code stands over an earlie
 
 
 class Run:
+    """A run file and its output folder."""
+
     def __init__(self, path: str | Path) -> None:
         self.path = Path(path)
         settings = RunSettings.load(self.path)
@@ -193,6 +195,10 @@ class Run:
             yield pool, survey
 
     def _survey(self, pool: RunPool) -> Survey:
+        if self.settings.replay:
+            raise InputError(
+                f"{self.path} only replays recorded answers. Remove `replay` to ask models again."
+            )
         data, watched = self.settings.data, pool.watched()
         survey = Survey(self.chunks, self.settings.seed, watched, bool(data.id))
         if not survey.rows:
