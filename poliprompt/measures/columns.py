@@ -90,8 +90,7 @@ def holds(columns: Sequence[pd.Series], label: object) -> list[Floats]:
     (*coded, wanted), labels = encode([*columns, pd.Series([label])])
     name = labels[wanted[0]] if wanted[0] >= 0 else ""
     hit = [
-        other == name or spelling(name) in map(spelling, other.split(SEPARATOR))
-        for other in labels
+        other == name or spelling(name) in map(spelling, other.split(SEPARATOR)) for other in labels
     ]
     found = [np.array([*hit, np.nan])[codes] for codes in coded]
     others = [other for other in labels if other != name]
