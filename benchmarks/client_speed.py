@@ -86,8 +86,7 @@ def report(name: str, rows: int, seconds: tuple[float, float]) -> None:
 
 
 def answer_any_client(server: Server) -> None:
-    fields = "[[ ## label ## ]]\nsport\n\n[[ ## completed ## ]]"
-    server.intercept = lambda call: None if call.schema else completion(fields)
+    server.intercept = lambda call: None if call.texts else completion('{"label": "sport"}')
 
 
 def speed(rows: int, peer: str | None) -> None:

@@ -1,5 +1,7 @@
 """The command line: parse, call, print."""
 
+import atexit
+import gc
 import pkgutil
 import re
 import sqlite3
@@ -56,3 +58,6 @@ def main() -> None:
 
     Start with `poliprompt init DATA`. Each command says what to do next.
     """
+    # Python's defaults spend a sixth of a run on searching the libraries' objects for garbage.
+    gc.set_threshold(100_000, 20, 100)
+    atexit.register(gc.freeze)
