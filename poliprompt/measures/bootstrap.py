@@ -50,9 +50,13 @@ def bootstrap(
 
 
 def middle_95(draws: Floats) -> Floats:
-    """The 2.5th and 97.5th percentiles down the first axis, of the draws that are defined."""
+    """The 2.5th and 97.5th percentiles down the first axis, of the draws that are defined.
+
+    Draws that do not vary, as on a few rows that are all right, give no interval.
+    """
     never = np.isnan(draws).all(axis=0)
-    return np.where(never, np.nan, np.nanpercentile(np.where(never, 0, draws), [2.5, 97.5], axis=0))
+    ends = np.nanpercentile(np.where(never, 0, draws), [2.5, 97.5], axis=0)
+    return np.where(ends[1] - ends[0] < 1e-12, np.nan, ends)
 
 
 def sum_by(counts: Floats, keys: Ints, size: int) -> Floats:

@@ -40,7 +40,7 @@ class Scores(Shown):
         """On an ordinal scale, whether the predictions clearly spread less than the gold labels."""
         if "spread_ratio" not in self.metrics:
             return None
-        return self.metrics["spread_ratio"] < _NARROW and self.intervals["spread_ratio"][1] < 1
+        return self.metrics["spread_ratio"] < _NARROW and not self.intervals["spread_ratio"][1] >= 1
 
     def to_dict(self) -> dict[str, Any]:
         return {

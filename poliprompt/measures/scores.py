@@ -191,10 +191,10 @@ def _scores(rows: _Rows, among: Flags, seed: int) -> Scores:
         edge = 0.025 ** (1 / np.maximum(count, 1))
         bounds = np.array([edge, 1 - edge])
         low, high = 2 * bounds / (1 + bounds) if name == "f1" else bounds
-        ends[name][0, ...] = np.where(found[name] > 1 - 1e-12, low, ends[name][0])
-        ends[name][1, ...] = np.where(found[name] == 0, high, ends[name][1])
-        if name in PER_CLASS and found[f"macro_{name}"] > 1 - 1e-12:
-            ends[f"macro_{name}"][0] = np.nanmean(ends[name][0])
+        ends[name] = np.where(found[name] > 1 - 1e-12, [low, low * 0 + 1], ends[name])
+        ends[name] = np.where(found[name] == 0, [high * 0, high], ends[name])
+        if name in PER_CLASS and np.isnan(ends[f"macro_{name}"][0]):
+            ends[f"macro_{name}"] = np.nanmean(ends[name], axis=1)
     per_class = pd.DataFrame({"support": truth, "predicted": guess}, rows.classes.names, dtype=int)
     for name in PER_CLASS:
         per_class[name] = found.pop(name)

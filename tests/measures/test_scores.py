@@ -93,7 +93,8 @@ def test_numbers_match_however_they_are_stored():
 def test_a_perfect_small_sample_still_has_an_interval():
     scores = evaluate(["a", "b"] * 10, ["a", "b"] * 10)
     assert scores.intervals["accuracy"] == approx((0.8316, 1), abs=1e-4)
-    assert scores.intervals["macro_f1"][0] < 0.9
+    assert scores.intervals["macro_f1"][0] < 0.9 and scores.intervals["macro_f1"][1] == 1
+    assert np.isnan(scores.intervals["cohen_kappa"]).all() and "[1.000, 1.000]" not in str(scores)
 
 
 def test_unequal_weights_widen_the_interval():
