@@ -73,8 +73,9 @@ def test_an_encoder_learns_several_labels_and_is_an_ordinary_hub_folder(fit, enc
 
 @pytest.mark.parametrize("task", [BINARY, MULTI])
 def test_instruct_learns_to_answer_in_json(fit, tiny, task):
-    recipe = {"name": "instruct", "model": tiny("llama"), "learning_rate": 0.005, "epochs": 10}
-    result = fit(task, recipe | {"batch_size": 16}, corpus(task, 150))
+    recipe = {"name": "instruct", "model": tiny("llama"), "learning_rate": 0.003, "epochs": 14}
+    rows = corpus(task, 400 if task.multi else 150)
+    result = fit(task, recipe | {"batch_size": 16, "patience": 10}, rows)
     assert result.test.model.macro_f1 > 0.85
 
 

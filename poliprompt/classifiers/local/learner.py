@@ -85,7 +85,7 @@ class Learner:
         means, nearness = self._nearest_mean(coded, truth)
         # They overrate the cues where topics decide, and then foretell the codes far worse.
         centred = truth - truth.mean(axis=0)
-        lead = ((nearness - scores)[coded] * centred).sum() / np.sqrt((centred**2).sum())
+        lead = ((nearness - scores)[coded] * centred).sum() / max(np.linalg.norm(centred), 1e-6)
         say *= expit(2 * (lead + MEANS_GRACE))
         weights = {name: (1 - say) * w + say * means.get(name, 0) for name, w in weights.items()}
         return _standardized(weights, (1 - say) * scores + say * nearness, coded)
