@@ -6,12 +6,12 @@ import pandas as pd
 
 from poliprompt.codes import combine_columns
 from poliprompt.settings import DataSettings
-from poliprompt.tables import read_chunks
+from poliprompt.tables import CHUNK_ROWS, read_chunks
 from poliprompt.task import NO_LABEL, Task
 
 
 def read_corpus(
-    data: DataSettings, task: Task, extra: Sequence[str] = (), rows: int = 10_000
+    data: DataSettings, task: Task, extra: Sequence[str] = (), rows: int = CHUNK_ROWS
 ) -> Iterator[pd.DataFrame]:
     """Chunks indexed by id, with `text`, and `gold`, `coders`, `tied` and `language` if set.
 

@@ -37,6 +37,12 @@ def replacing(path: Path) -> Iterator[Path]:
         scratch.unlink(missing_ok=True)
 
 
+def remove_scratch(path: Path) -> None:
+    """What killed processes left of replacing `path`. No other process may be replacing it."""
+    for scratch in path.parent.glob(f".{'[0-9a-f]' * 8}.{path.name}"):
+        scratch.unlink(missing_ok=True)
+
+
 def write_text(path: Path, text: str) -> None:
     with replacing(path) as scratch:
         scratch.write_text(text, encoding="utf-8")

@@ -10,15 +10,18 @@ from poliprompt.errors import InputError, suggest
 from poliprompt.files import shipped
 from poliprompt.hashing import digest
 
+_FIXED = {"instruct", "translate"}  # trained models depend on their wording
+
 
 class Prompts:
     """The shipped templates, of which `overrides` replaces some by the user's files."""
 
     def __init__(self, overrides: Mapping[str, str] | None = None) -> None:
         paths = {path.stem: path for path in shipped("prompts").glob("*.jinja")}
+        known = sorted(paths.keys() - _FIXED)
         for name, location in (overrides or {}).items():
-            if name not in paths:
-                raise InputError(f"prompts: no template is called {name!r}. {suggest(name, paths)}")
+            if name not in known:
+                raise InputError(f"prompts: a run has no template {name!r}. {suggest(name, known)}")
             paths[name] = Path(location)
         self.sources = {name: read_prose(path) for name, path in sorted(paths.items())}
         self._jinja = ImmutableSandboxedEnvironment(

@@ -4,7 +4,7 @@ Its columns are `id`, `text`, `label`, `note` and `key`. Named coders each have 
 column; `label` settles a row whatever they say. Columns that people add are kept.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from hashlib import sha256
 from pathlib import Path
@@ -21,6 +21,8 @@ from poliprompt.progress import note
 from poliprompt.tables import find_column, read_table, write_table
 from poliprompt.task import Task
 
+POOL, CHECK, AUDIT, REVIEW = "pool.csv", "check.csv", "audit.csv", "review.csv"
+AFTER_A_RUN = (AUDIT, REVIEW)
 COLUMNS = ("id", "text", "label", "note", "key")
 CODER_PREFIX = "label_"
 SKIP = "skip"
@@ -30,6 +32,12 @@ _KEY_PREFIX = "k"  # a spreadsheet would turn a hash such as 12e34 into a number
 
 def coder_columns(table: pd.DataFrame) -> list[str]:
     return [name for name in table if name.lower().startswith(CODER_PREFIX)]
+
+
+def codes_in(paths: Iterable[Path], task: Task) -> dict[str, str]:
+    """By text key, from the sheets that exist. A later one's code stands over an earlier one's."""
+    labels = (Sheet(path, task).codes().label for path in paths)
+    return {str(key): code for typed in labels for key, code in typed[typed != ""].items()}
 
 
 class Sheet:

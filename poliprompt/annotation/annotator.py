@@ -7,7 +7,6 @@ import pandas as pd
 
 from poliprompt.annotation.estimate import Estimate
 from poliprompt.annotation.fitting import Pool
-from poliprompt.annotation.guard import check_before_spending
 from poliprompt.annotation.settings import MethodSettings
 from poliprompt.annotation.summary import Result
 from poliprompt.annotation.workshop import Workshop
@@ -16,10 +15,9 @@ from poliprompt.corpus import clean_texts
 from poliprompt.errors import InputError
 from poliprompt.pool.sample import Sample
 from poliprompt.progress import note
-from poliprompt.tables import as_texts
+from poliprompt.tables import CHUNK_ROWS, as_texts
 from poliprompt.task import Task
 
-CHUNK_ROWS = 10_000
 Texts = Iterable[str | None]  # a Series keeps its index
 
 
@@ -105,8 +103,7 @@ class Annotator:
         with shop.open(budget_usd):
             shop.refresh(sample.texts)
             shop.collect_batches()
-            estimate = shop.estimate(sample, len(cleaned), compare=False)
-            check_before_spending(estimate, shop.dispatcher)
+            estimate = shop.approve(sample, len(cleaned))
             summary = shop.label(
                 _chunks(cleaned), shop.fitting.team, len(cleaned), lambda _, t: tables.append(t)
             )

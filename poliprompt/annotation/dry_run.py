@@ -23,7 +23,7 @@ from poliprompt.models.model import Model
 from poliprompt.models.tokens import filler
 from poliprompt.pool.examples import Retriever
 from poliprompt.pool.sample import Sample
-from poliprompt.voting.base import Chance, Row, Team, Voter
+from poliprompt.voting.base import Chance, Row, Team, Voter, chance_seen
 from poliprompt.voting.llm import LLMVoter
 from poliprompt.voting.local import Judge, Unfitted
 from poliprompt.voting.pipeline import Chunk, Pipeline
@@ -136,8 +136,6 @@ def _later_jobs(team: Team, rows: Sequence[Row]) -> Iterator[tuple[list[Job], Ch
     for name, prior in later.items():
         voter = team.voters[name]
         share = (len(escalated) if len(set(later.values())) == 1 else asked[name]) / max(known, 1)
-        margin = 3 * (max(share * (1 - share), 0.05) / max(known, 1)) ** 0.5
-        seen = (max(share - margin, 0.0), share, min(share + margin, 1.0))
         for certain, group in open_rows.items():
             waiting = [
                 replace(row, answers=_filled(row, voter.reads, team, stand_in))
@@ -145,7 +143,7 @@ def _later_jobs(team: Team, rows: Sequence[Row]) -> Iterator[tuple[list[Job], Ch
                 if name not in row.answers
             ]
             if waiting and not voter.local:
-                chance = CERTAIN if certain else seen if known >= 30 else prior
+                chance = CERTAIN if certain else chance_seen(share, known) if known >= 30 else prior
                 llm = cast(LLMVoter, voter)
                 yield pack_jobs(llm, llm.questions(waiting)), chance
 

@@ -11,6 +11,7 @@ import pandas as pd
 from poliprompt.annotation.dry_run import dry_run, stand_in_pool
 from poliprompt.annotation.estimate import Estimate
 from poliprompt.annotation.fitting import Fitting, Pool
+from poliprompt.annotation.guard import check_before_spending
 from poliprompt.annotation.panel import Panel
 from poliprompt.annotation.settings import MethodSettings
 from poliprompt.annotation.state import STATE, State, record_path
@@ -62,6 +63,11 @@ class Workshop:
             self._billed_before = ledger.billed
             stack.enter_context(dispatcher)
             yield
+
+    @property
+    def billed(self) -> float:
+        """USD since the folder was opened."""
+        return self.dispatcher.ledger.billed - self._billed_before
 
     def select(self, texts: Sequence[str], size: int, taken: Sequence[int] = ()) -> list[int]:
         from poliprompt.embeddings import local_embedder
@@ -123,6 +129,12 @@ class Workshop:
                 fitting = replace(fitting, pool=stand_in_pool(fitting, uncoded))
             return dry_run(fitting, sample, rows, not uncoded, compare)
 
+    def approve(self, sample: Sample, rows: int) -> Estimate:
+        """Price the job, and stop if it cannot, or should not, be paid for."""
+        estimate = self.estimate(sample, rows, compare=False)
+        check_before_spending(estimate, self.dispatcher)
+        return estimate
+
     def idle_team(self) -> Team:
         """For the labels file of a run that stopped before it could ask anything."""
         names = list(self.panel.voters)
@@ -155,7 +167,7 @@ class Workshop:
         summary.usage, summary.usd_total = ledger.lines(), ledger.committed
         summary.batches = len(self.dispatcher.batches)
         priced = all(line["usd"] is not None for line in summary.usage)
-        summary.usd = ledger.billed - self._billed_before if priced else None
+        summary.usd = self.billed if priced else None
         return summary
 
     def why_pending(self, sample: Sample, rows: int) -> str:

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from poliprompt.classifiers.base import Predictions
+from poliprompt.classifiers.base import UNSPACED, Predictions
 from poliprompt.embeddings.language import foreign_language
 from poliprompt.errors import InputError, some, suggest
 from poliprompt.hashing import digest
@@ -20,8 +20,7 @@ SHIPPED_TERMS = Path(__file__).with_name("epu_terms.yaml")
 _ANY_LANGUAGE = ""
 _ENGLISH = re.compile(r"(en|eng|english)([-_].*)?")
 _NOT_LETTER = r"[^\pL\pM\pN]"
-# Thai, Lao, Burmese, Khmer, Japanese and Chinese put no spaces between words.
-_UNSPACED = re.compile(r"[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]")
+_UNSPACED = re.compile(f"[{UNSPACED}]")
 
 TermSets = dict[str, list[str]]
 

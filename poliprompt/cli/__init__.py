@@ -4,8 +4,10 @@ import atexit
 import gc
 import pkgutil
 import re
+import signal
 import sqlite3
 import sys
+import threading
 from importlib import import_module
 from typing import Any, NoReturn
 
@@ -61,3 +63,5 @@ def main() -> None:
     # Python's defaults spend a sixth of a run on searching the libraries' objects for garbage.
     gc.set_threshold(100_000, 20, 100)
     atexit.register(gc.freeze)
+    if threading.current_thread() is threading.main_thread():
+        signal.signal(signal.SIGTERM, signal.default_int_handler)  # a scheduler's Ctrl-C

@@ -17,7 +17,7 @@ from poliprompt.findings.labelled import Labelled, RunLike, rows_where
 from poliprompt.measures.articles import refuse_pending
 from poliprompt.measures.sampling import draw_audit
 from poliprompt.progress import note
-from poliprompt.sheets import Sheet
+from poliprompt.sheets import AUDIT, REVIEW, Sheet
 
 DESIGN = f"{STATE}/audit.json"
 DEFAULT_SIZE = 200
@@ -86,7 +86,7 @@ def audit(run: RunLike, size: int | None = None, stratify: bool | None = None) -
     design["rows"] = drawn[["unit", "key", "probability", "stratum"]].to_dict("records")
     write_json(labelled.output / DESIGN, design)
     drawn["code"] = _codes(sheet.codes(), drawn)
-    reviewed = Sheet(labelled.output / "review.csv", labelled.task).codes().query("label != ''")
+    reviewed = Sheet(labelled.output / REVIEW, labelled.task).codes().query("label != ''")
     if len(seen := drawn.id[(drawn.code == "") & drawn.key.isin(reviewed.index)]):
         note(
             f"The review showed the votes on {len(seen):,} drawn rows (ids {some(seen)}). To keep "
@@ -96,7 +96,7 @@ def audit(run: RunLike, size: int | None = None, stratify: bool | None = None) -
 
 
 def audit_sheet(labelled: Labelled) -> Sheet:
-    return Sheet(labelled.output / "audit.csv", labelled.task)
+    return Sheet(labelled.output / AUDIT, labelled.task)
 
 
 def blind_codes(labelled: Labelled, table: pd.DataFrame) -> pd.DataFrame:

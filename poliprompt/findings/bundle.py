@@ -23,7 +23,7 @@ from poliprompt.findings.written import Written
 from poliprompt.measures.articles import refuse_pending
 from poliprompt.models.record import Record
 from poliprompt.runs.replay import REPLAY, WITHHELD, decisions_digest
-from poliprompt.sheets import SKIP
+from poliprompt.sheets import AUDIT, SKIP
 from poliprompt.tables import find_column, table_writer, write_table
 
 OUTPUT = "output"
@@ -92,7 +92,7 @@ def bundle(
 def _write_data(
     labelled: Labelled, rows: pd.DataFrame, path: Path, texts: bool, keep: Sequence[str]
 ) -> list[str]:
-    data, held = labelled.data, labelled.data_columns()
+    data, held = labelled.data, labelled.data_columns
 
     def spelled(names: Sequence[str | None]) -> list[str]:
         return list(dict.fromkeys(find_column(name, held) or name for name in names if name))
@@ -178,7 +178,7 @@ def _write_codes(labelled: Labelled, rows: pd.DataFrame, output: Path, texts: bo
         codes = sheet.codes()
         label = codes.label.mask(codes.skipped, SKIP)
         shared = pd.DataFrame({"id": codes.id, "label": label, "key": "k" + codes.index})
-        write_table(shared, output / "audit.csv")
+        write_table(shared, output / AUDIT)
 
 
 def _copy_record(labelled: Labelled, path: Path, quotable: pd.Series) -> None:

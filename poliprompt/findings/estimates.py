@@ -121,7 +121,7 @@ def _label(typed: str, task: Task) -> str:
 
 
 def _data_columns(labelled: Labelled, names: list[str]) -> list[str]:
-    held = labelled.data_columns()
+    held = labelled.data_columns
     for name in names:
         ours = name in (*labelled.columns, *labelled.task.labels) and not find_column(name, held)
         if ours or find_column(name, labelled.data.gold):

@@ -85,7 +85,7 @@ def evaluate_run(
     labelled = Labelled(run)
     wanted = listed(by)
     if always := {"voter", "source", "length"} & set(wanted):
-        wanted = [name for name in wanted if name not in always - set(labelled.data_columns())]
+        wanted = [name for name in wanted if name not in always - set(labelled.data_columns)]
     columns = ["model_label", "model_source", "seen", *labelled.probabilities, *labelled.voters]
     coded = Coded(labelled, labelled.table(columns, wanted, gold=True), codes)
     result = coded.evaluation(wanted)

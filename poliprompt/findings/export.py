@@ -12,8 +12,6 @@ import pyarrow as pa
 from poliprompt.findings.labelled import Labelled, RunLike
 from poliprompt.findings.typed import typed_columns
 from poliprompt.progress import note
-from poliprompt.runs.run import SHEETS
-from poliprompt.sheets import Sheet
 from poliprompt.tables import find_column, table_writer
 from poliprompt.tables.storage import suffixes
 
@@ -51,7 +49,7 @@ def labelled_data(run: RunLike, day_first: bool | None = None) -> pd.DataFrame:
 def export(run: RunLike, path: str | Path, day_first: bool | None = None) -> Export:
     """Write the data's rows and columns with their labels, in the format that the suffix names."""
     labelled, path = Labelled(run), str(path)
-    labelled.check_target(Path(path))
+    labelled.check_target(path)
     names, task = _names(labelled), labelled.task
     choices = [] if task.multi else ["label", "model_label", *labelled.voters]
     value_labels = {names[name]: task.labels for name in choices} | {names["source"]: SOURCES}
@@ -66,7 +64,7 @@ def export(run: RunLike, path: str | Path, day_first: bool | None = None) -> Exp
 
 
 def _joined(labelled: Labelled) -> Iterator[pd.DataFrame]:
-    own, names = labelled.data_columns(), _names(labelled)
+    own, names = labelled.data_columns, _names(labelled)
     _note_new_codes(labelled)
     for chunk, labels in labelled.chunks(labelled.columns, own):
         table = chunk[[f"extra:{name}" for name in own]].set_axis(own, axis=1)
@@ -77,7 +75,7 @@ def _joined(labelled: Labelled) -> Iterator[pd.DataFrame]:
 
 def _typed(labelled: Labelled, day_first: bool | None) -> Iterator[pd.DataFrame]:
     """The rows wait in a scratch file, since only the last one settles a column's type."""
-    data, own = labelled.data, labelled.data_columns()
+    data, own = labelled.data, labelled.data_columns
     texts = {find_column(name, own) for name in data.text}
     with tempfile.TemporaryFile() as scratch:
         starts = []
@@ -117,7 +115,7 @@ def _flags(labels: pd.Series, labelled: Labelled) -> dict[str, pd.Series]:
 def _names(labelled: Labelled) -> dict[str, str]:
     """The data's columns keep their names. Stata and SPSS also ignore letter case."""
     ours = [*labelled.columns, *_flag_names(labelled)]
-    taken = {name.casefold() for name in labelled.data_columns()}
+    taken = {name.casefold() for name in labelled.data_columns}
     names = {}
     for name in ours:
         new = name
@@ -129,11 +127,7 @@ def _names(labelled: Labelled) -> dict[str, str]:
 
 
 def _note_new_codes(labelled: Labelled) -> None:
-    codes: dict[str, str] = {}
-    for name in () if labelled.run.settings.replay else SHEETS:
-        labels = Sheet(labelled.output / name, labelled.task).codes().label
-        codes |= labels[labels != ""].to_dict()
-    if codes:
+    if not labelled.run.settings.replay and (codes := labelled.run.later_codes()):
         rows = labelled.run.outputs.rows(["key", "label"])
         rows = rows[rows.key.isin(codes)]
         if changed := int((rows.label != rows.key.map(codes)).sum()):

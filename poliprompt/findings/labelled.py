@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import TypeAlias
 
@@ -17,11 +18,11 @@ from poliprompt.progress import bar, note
 from poliprompt.runs import Run
 from poliprompt.runs.replay import with_shared_keys
 from poliprompt.settings import TaskSettings
-from poliprompt.tables import column_names, shards
+from poliprompt.tables import column_names, refuse_input, resolved
 
 RunLike: TypeAlias = "Run | str | Path"
 _OWN_FILES = re.compile(
-    r"labels(\.\d.*)?\.(csv|parquet)|(pool|audit|review)\.(csv|xlsx)|rules(\.previous)?\.txt"
+    r"labels(\.\d.*)?\.(csv|parquet)|(pool|check|audit|review)\.(csv|xlsx)|rules(\.previous)?\.txt"
 )
 CHUNK_ROWS = 50_000  # more than a run takes, since pandas has a cost for each chunk
 HELD_BYTES = 300_000_000  # of texts; a larger corpus is read again for the few that are shown
@@ -48,6 +49,7 @@ class Labelled:
             "shortened", "error", *self.voters,
         ]  # fmt: skip
 
+    @cached_property
     def data_columns(self) -> list[str]:
         return column_names(self.data.path, sheet=self.data.sheet, encoding=self.data.encoding)
 
@@ -117,21 +119,12 @@ class Labelled:
                 break
         return pd.concat(found)
 
-    def check_target(self, target: Path) -> None:
+    def check_target(self, target: str | Path) -> None:
         """Refuse a file name that would replace an input, or a file that the run keeps."""
-        settings, path = self.run.settings, target.resolve()
+        settings, path = self.run.settings, Path(resolved(target))
         given = [settings.pool.path, settings.rules.path, settings.costs, settings.router]
-        inputs = [
-            str(self.run.path),
-            *shards(self.data.path),
-            *settings.human,
-            *filter(None, given),
-        ]
-        inputs += settings.prompts.values()
-        if any(Path(p).exists() and path.exists() and path.samefile(p) for p in inputs):
-            raise InputError(f"{target} is an input, and would be overwritten. Name another file.")
-        if path.is_relative_to(Path(self.data.path).resolve()) or (path.match(self.data.path)):
-            raise InputError(f"{target} would become a part of the data. Name another file.")
+        given += [self.data.path, *settings.human, *settings.prompts.values()]
+        refuse_input(target, [self.run.path, *given])
         output = self.output.resolve()
         if path.is_relative_to(output / STATE) or (
             path.parent == output and _OWN_FILES.fullmatch(path.name.lower())

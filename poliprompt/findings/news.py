@@ -112,7 +112,7 @@ def _annotator(labelled: Labelled, task: Task, model: Any) -> Annotator:
 
 def _articles(labelled: Labelled, options: dict[str, Any]) -> tuple[pd.DataFrame, pd.Series]:
     """The columns that the options name, and each row's key."""
-    held = labelled.data_columns()
+    held = labelled.data_columns
     values, category = listed(options.get("value", "label")), options.get("category")
     own = [name for name in values if name in labelled.columns]
     if category in labelled.columns and not find_column(category, held):

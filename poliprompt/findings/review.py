@@ -12,7 +12,7 @@ from poliprompt.findings.audit import worked_on
 from poliprompt.findings.doubts import WHY, doubt_columns, ranked, reason_columns, showable
 from poliprompt.findings.labelled import Labelled, RunLike
 from poliprompt.measures.display import Part, Shown
-from poliprompt.sheets import CELL_CHARACTERS, Sheet
+from poliprompt.sheets import CELL_CHARACTERS, REVIEW, Sheet
 
 DEFAULT_SIZE = 100
 SHOWN = ["why", "coded", "model_label", "votes", "reasons"]
@@ -47,7 +47,7 @@ class Review(Shown):
 def review(run: RunLike, size: int | None = None) -> Review:
     """List the `size` most doubtful texts in `<output>/review.csv`. Rows that are decided stay."""
     labelled = Labelled(run)
-    sheet = Sheet(labelled.output / "review.csv", labelled.task)
+    sheet = Sheet(labelled.output / REVIEW, labelled.task)
     typed = sheet.codes()
     done = typed.index[(typed.label != "") | typed.skipped]
     table = showable(labelled.table(doubt_columns(labelled), gold=True, texts=True), labelled)

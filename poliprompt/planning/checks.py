@@ -12,8 +12,6 @@ from poliprompt.runs.pool import RunPool
 from poliprompt.runs.survey import Survey
 from poliprompt.sheets import SKIP, Sheet
 
-CHECK_SHEET = "check.csv"
-
 
 def trained_on(panel: Panel) -> set[str]:
     """The keys of texts whose labels a trained voter or judge saw, and which would flatter it."""

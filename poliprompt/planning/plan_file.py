@@ -14,12 +14,12 @@ from poliprompt.annotation.routing import STUDENT, fitted_for
 from poliprompt.files import write_json, write_text
 from poliprompt.hashing import digest
 from poliprompt.models.model import ModelSettings
-from poliprompt.planning.checks import CHECK_SHEET
 from poliprompt.planning.options import Option
 from poliprompt.planning.pilot import JUDGE_VOTES
-from poliprompt.runs.run import SHEETS, Run
+from poliprompt.runs.run import Run
 from poliprompt.runs.settings import RunSettings
 from poliprompt.settings import Settings
+from poliprompt.sheets import AFTER_A_RUN, CHECK, POOL
 from poliprompt.voting.base import JUDGE
 
 PLAN_FILE = "plan.yaml"
@@ -101,15 +101,15 @@ def _keys(run: Run, option: Option, budget: float | None) -> dict[str, Any]:
     voters = {name: model(settings, name) for name, settings in named} | {JUDGE_VOTES: judge}
     voters |= {STUDENT: STUDENT} if option.router else {}
 
-    pool: dict[str, Any] = {"path": "pool.csv"} if fitting.pool.texts else {"size": 0}
+    pool: dict[str, Any] = {"path": POOL} if fitting.pool.texts else {"size": 0}
     if given.pool.path:
         pool = {"path": near(given.pool.path)} | _typed(given.pool, {"label"})
     elif not fitting.pool.texts and option.router:  # a local voter needs one
-        pool = {"path": CHECK_SHEET}
-    sheets = [name for name in SHEETS if (folder / name).exists()]
+        pool = {"path": CHECK}
+    sheets = [name for name in AFTER_A_RUN if (folder / name).exists()]
     return keys | {
         "pool": pool,
-        "human": [CHECK_SHEET, *map(near, given.human), *sheets],
+        "human": [CHECK, *map(near, given.human), *sheets],
         "embedder": model(given.embedder) if given.embedder else fitting.state.get("embedder"),
         "rules": style.rules and {"path": near(given.rules.path or folder / "rules.txt")},
         "shots": _typed(given.shots) | {"k": style.shots},

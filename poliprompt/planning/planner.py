@@ -12,7 +12,7 @@ from poliprompt.display import dollars
 from poliprompt.errors import Incomplete, InputError
 from poliprompt.hashing import text_key
 from poliprompt.planning.candidates import all_options, lesson_texts
-from poliprompt.planning.checks import CHECK_SHEET, human_labels, trained_on
+from poliprompt.planning.checks import human_labels, trained_on
 from poliprompt.planning.choice import choose
 from poliprompt.planning.pilot import JUDGE_VOTES, Heard, Pilot
 from poliprompt.planning.plan_file import ROUTER_FOLDER, retire_plan, write_plan
@@ -22,7 +22,7 @@ from poliprompt.planning.scoring import Scoreboard, metric_named
 from poliprompt.planning.styles import Styles
 from poliprompt.progress import note
 from poliprompt.runs import Run
-from poliprompt.sheets import Sheet
+from poliprompt.sheets import CHECK, Sheet
 from poliprompt.voting.local import to_answers
 
 LABELS = 200
@@ -45,13 +45,9 @@ def plan(
     run = Run(run.path if isinstance(run, Run) else run)
     metric = metric_named(metric, run.task)
     _check(run, max_usd, min_score, labels, pilot_usd)
-    with run.prepared() as (pool, survey):
+    with run.prepared(pilot_usd) as (pool, survey):
         shop, sample = run.shop, survey.sample
-        ledger = shop.dispatcher.ledger
-        billed = ledger.billed
-        if pilot_usd is not None:
-            ledger.budget = min(ledger.budget, ledger.committed + pilot_usd)
-        sheet = Sheet(run.output / CHECK_SHEET, run.task)
+        sheet = Sheet(run.output / CHECK, run.task)
         coded, checks = human_labels(sheet, pool, survey, labels, trained_on(shop.panel))
         shop.learn_from(coded, sample.texts)
         _ = shop.fitting.embedder  # the student needs one: its lack shows before any request
@@ -107,7 +103,7 @@ def plan(
             human_labels=len(human),
             judge_labels=len(lessons) - len(human),
             more_labels=won.more_labels,
-            pilot_usd=ledger.billed - billed,
+            pilot_usd=shop.billed,
         )
 
 

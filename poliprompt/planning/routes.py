@@ -13,6 +13,7 @@ from poliprompt.planning.pilot import JUDGE_ALONE
 from poliprompt.planning.stacking import fit_weights, held_out_beliefs
 from poliprompt.planning.styles import Style
 from poliprompt.task import Task
+from poliprompt.voting.base import chance_seen
 from poliprompt.voting.router import Round, Router, pick, signals
 
 ROUTER = "router:"
@@ -111,9 +112,8 @@ class Routes:
         if judge:
             usd += open_rows * self._usd([judge])
             labels[open_rows] = np.array([row[judge].label for row in self.rows], object)[open_rows]
-            share = float(open_rows.sum() / max(reached.sum(), 1))
-            margin = 3 * (max(share * (1 - share), 0.05) / max(int(reached.sum()), 1)) ** 0.5
-            chance = (max(share - margin, 0.0), share, min(share + margin, 1.0))
+            last = int(reached.sum())
+            chance = chance_seen(int(open_rows.sum()) / max(last, 1), last)
         rounds = [replace(stack.round, most_risk=most_risk) for stack, most_risk in steps]
         router = Router(self.task, rounds, self._lean, chance)
         judged = float(open_rows.mean()) if judge else 0.0

@@ -17,7 +17,7 @@ import pyarrow.parquet as pq
 from poliprompt import __version__
 from poliprompt.annotation.state import STATE
 from poliprompt.errors import InputError
-from poliprompt.files import check_format, read_json, replacing, write_json
+from poliprompt.files import check_format, read_json, remove_scratch, replacing, write_json
 from poliprompt.hashing import digest
 from poliprompt.progress import note
 from poliprompt.tables import table_writer
@@ -59,11 +59,25 @@ def _continues(earlier: Path, later: Path) -> bool:
     return True
 
 
+def _file_digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _keep_dated(labels: Path) -> None:
+    made = datetime.fromtimestamp(labels.stat().st_mtime)
+    kept = labels.with_stem(f"labels.{made:%Y%m%d-%H%M%S}-{_file_digest(labels)[:6]}")
+    with replacing(kept) as scratch:
+        shutil.copyfile(labels, scratch)
+    note(f"The earlier labels are kept as {kept}")
+
+
 class Outputs:
     def __init__(self, folder: Path, labels_format: str) -> None:
         self.folder = folder
         self.labels = folder / f"labels.{labels_format}"
         self._rows = folder / STATE / "rows.parquet"
+        self.tables = (self.labels, self._rows)
         self._manifest = folder / "manifest.json"
 
     def manifest(self) -> dict[str, Any]:
@@ -95,6 +109,8 @@ class Outputs:
                 writers.append(pq.ParquetWriter(scratch, table.schema))
             writers[0].write_table(table)
 
+        for path in self.tables:
+            remove_scratch(path)
         with replacing(self._rows) as scratch, table_writer(self.labels) as append:
             try:
                 yield write
@@ -102,6 +118,10 @@ class Outputs:
                 for writer in writers:
                     writer.close()
             self._keep_previous(team, scratch)
+        for other in {self.labels.with_suffix(end) for end in (".csv", ".parquet")} - {self.labels}:
+            if other.exists():
+                _keep_dated(other)
+                other.unlink()
 
     def _keep_previous(self, team: Team, new_rows: Path) -> None:
         """Labels are overwritten only by a run that repeats them all, with the same settings."""
@@ -109,17 +129,9 @@ class Outputs:
         if not self.labels.exists():
             return
         outdated = before.get("team") != team_key(team) and before.get("summary", {}).get("labels")
-        edited = before.get("labels") != self._labels_digest()
+        edited = before.get("labels") != _file_digest(self.labels)
         if outdated or edited or not _continues(self._rows, new_rows):
-            made = datetime.fromtimestamp(self.labels.stat().st_mtime)
-            kept = self.labels.with_stem(f"labels.{made:%Y%m%d-%H%M%S}-{self._labels_digest()[:6]}")
-            with replacing(kept) as scratch:
-                shutil.copyfile(self.labels, scratch)
-            note(f"The earlier labels are kept as {kept}")
-
-    def _labels_digest(self) -> str:
-        with self.labels.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
+            _keep_dated(self.labels)
 
     def write_manifest(self, team: Team, facts: dict[str, Any]) -> None:
         versions = {"poliprompt": __version__, "python": python_version()}
@@ -129,7 +141,7 @@ class Outputs:
                 "written": datetime.now(UTC).isoformat(timespec="seconds"),
                 "versions": versions | {name: metadata.version(name) for name in _LIBRARIES},
                 "team": team_key(team),
-                "labels": self._labels_digest(),
+                "labels": _file_digest(self.labels),
                 "policy": team.policy.to_dict(),
                 "columns": team.columns,
                 "voters": {

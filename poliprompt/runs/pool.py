@@ -18,14 +18,14 @@ from poliprompt.progress import note
 from poliprompt.runs.settings import RunSettings
 from poliprompt.runs.survey import Survey
 from poliprompt.settings import DataSettings
-from poliprompt.sheets import COLUMNS, SKIP, Sheet
+from poliprompt.sheets import COLUMNS, POOL, SKIP, Sheet
 from poliprompt.tables import column_names, find_column
 
 
 class RunPool:
     def __init__(self, settings: RunSettings, shop: Workshop, output: Path) -> None:
         self._settings, self._shop, self._task = settings, shop, shop.task
-        self.sheet = Sheet(output / "pool.csv", shop.task)
+        self.sheet = Sheet(output / POOL, shop.task)
         self._path = output / STATE / "pool.json"
         saved = read_json(self._path)
         self._method = saved.get("method")

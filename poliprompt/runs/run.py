@@ -11,7 +11,6 @@ from typing import Any
 import pandas as pd
 
 from poliprompt.annotation.estimate import Estimate
-from poliprompt.annotation.guard import check_before_spending
 from poliprompt.annotation.summary import Summary
 from poliprompt.annotation.workshop import Workshop
 from poliprompt.codes import tie_note
@@ -24,12 +23,10 @@ from poliprompt.runs.outputs import Outputs, team_key
 from poliprompt.runs.pool import RunPool
 from poliprompt.runs.settings import RunSettings
 from poliprompt.runs.survey import Survey
-from poliprompt.sheets import Sheet
-from poliprompt.tables import shards
+from poliprompt.sheets import AFTER_A_RUN, POOL, Sheet, codes_in
+from poliprompt.tables import refuse_input
 from poliprompt.voting.base import Team
 from poliprompt.voting.pipeline import briefing_of
-
-SHEETS = ("audit.csv", "review.csv")  # a later one's code stands over an earlier one's
 
 
 class Run:
@@ -50,8 +47,8 @@ class Run:
         self._shop = self._shop or Workshop(self.task, self.settings)
         return self._shop
 
-    def chunks(self, extra: tuple[str, ...] = ()) -> Iterator[pd.DataFrame]:
-        return read_corpus(self.settings.data, self.task, extra)
+    def chunks(self) -> Iterator[pd.DataFrame]:
+        return read_corpus(self.settings.data, self.task)
 
     def select_pool(self) -> Sheet:
         """Write the pool's sheet, or grow it to `pool.size`."""
@@ -98,8 +95,7 @@ class Run:
                 shop.collect_batches()
                 if repeated := self._repeated(survey):
                     return repeated
-                estimate = shop.estimate(survey.sample, survey.rows, compare=False)
-                check_before_spending(estimate, shop.dispatcher)
+                estimate = shop.approve(survey.sample, survey.rows)
                 team = self.with_human_codes(shop.fitting.team)
                 if on_ray:
                     self._fill_record(team, survey)
@@ -169,26 +165,24 @@ class Run:
         return summary if summary and summary.complete else None
 
     def with_human_codes(self, team: Team) -> Team:
-        human, seen = dict(team.human), team.seen
         given = [Path(name) for name in self.settings.human]
-        for path in [*given, *(self.output / name for name in SHEETS)]:
-            sheet = Sheet(path, self.task)
-            if sheet.path.exists():
-                labels = sheet.codes().label
-                human |= (codes := labels[labels != ""].to_dict())
-                if path in given:  # such codes may have chosen the plan
-                    seen = seen.union(codes)
-            elif path in given:
+        for path in given:
+            if not Sheet(path, self.task).path.exists():
                 raise InputError(f"human: there is no file {path}.")
-        return replace(team, human=human, seen=seen)
+        codes = codes_in(given, self.task)  # these may have chosen the plan, so they count as seen
+        human = {**team.human, **codes, **self.later_codes()}
+        return replace(team, human=human, seen=team.seen.union(codes))
+
+    def later_codes(self) -> dict[str, str]:
+        return codes_in((self.output / name for name in AFTER_A_RUN), self.task)
 
     @contextmanager
-    def prepared(self) -> Iterator[tuple[RunPool, Survey]]:
+    def prepared(self, extra_budget: float | None = None) -> Iterator[tuple[RunPool, Survey]]:
         """Hold the output folder, with the data surveyed and the pool selected."""
-        written = {self.outputs.labels.resolve(), (self.output / "pool.csv").resolve()}
-        if written & {Path(shard).resolve() for shard in shards(self.settings.data.path)}:
-            raise InputError("The run would overwrite its data. Give it another output folder.")
-        with self.shop.open():
+        rules = self.shop.panel.rule_writer and self.shop.state.rules_path
+        for file in filter(None, [*self.outputs.tables, self.output / POOL, rules]):
+            refuse_input(file, [self.settings.data.path], "Give the run another output folder.")
+        with self.shop.open(extra_budget):
             pool = RunPool(self.settings, self.shop, self.output)
             survey = self._survey(pool)
             pool.select(survey)

@@ -14,6 +14,7 @@ from poliprompt.errors import InputError, some, suggest
 from poliprompt.tables.cells import cast_to_text, cell_text, text_array
 from poliprompt.tables.decoding import open_text
 from poliprompt.tables.layout import SAMPLE_ROWS, Request, find_column, header_position, is_blank
+from poliprompt.tables.paths import TEXT_FILES
 from poliprompt.tables.storage import check_unpacked, open_file, size_of, suffixes
 
 BATCH_ROWS = 200
@@ -29,14 +30,13 @@ def _tables(chosen: dict[str, int], rows: Iterable[Sequence[Any]]) -> Iterator[p
 def read_folder(request: Request) -> Iterator[pa.Table]:
     folder = Path(request.path)
     names = sorted(
-        file.relative_to(folder).as_posix()
-        for file in folder.rglob("[!.]*.[tT][xX][tT]")
-        if file.is_file()
+        file.relative_to(folder).as_posix() for file in folder.glob(TEXT_FILES) if file.is_file()
     )
     if not names:
+        suffix = max((file.suffix for file in folder.iterdir()), key=len, default="") or ".csv"
         raise InputError(
             f"The folder {folder} holds no .txt files. "
-            f"For tables in shards, give a glob such as {folder / '*.csv'}."
+            f"For tables in shards, give a glob such as {folder / '*'}{suffix}."
         )
 
     def row(name: str) -> tuple[str, str]:

@@ -15,8 +15,10 @@ from poliprompt.errors import InputError, some
 from poliprompt.tables import readers
 from poliprompt.tables.delimited import read_delimited
 from poliprompt.tables.layout import Request, find_column
-from poliprompt.tables.storage import MAX_CELL, refuse_bomb, shards, suffixes
+from poliprompt.tables.paths import shards
+from poliprompt.tables.storage import MAX_CELL, refuse_bomb, suffixes
 
+CHUNK_ROWS = 10_000
 CHUNK_BYTES = 20_000_000
 READERS = {
     **dict.fromkeys([".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"], readers.read_workbook),
@@ -44,7 +46,7 @@ def read_chunks(
     *,
     sheet: str | None = None,
     encoding: str | None = None,
-    rows: int = 10_000,
+    rows: int = CHUNK_ROWS,
 ) -> Iterator[pd.DataFrame]:
     """The table in chunks of at most `rows` rows, indexed from 0 across chunks.
 
@@ -70,9 +72,12 @@ def read_table(
 def column_names(
     path: str | Path, *, sheet: str | None = None, encoding: str | None = None
 ) -> list[str]:
-    return next(
-        _read(Request(shards(path)[0], None, sheet, encoding, names_only=True))
-    ).column_names
+    """Of all the shards, so that a column that only some have is missed when it is read."""
+    names: list[str] = []
+    for shard in shards(path):
+        own = next(_read(Request(shard, None, sheet, encoding, names_only=True))).column_names
+        names += [name for name in own if not find_column(name, names)]
+    return names
 
 
 def _read_shards(

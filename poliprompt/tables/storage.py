@@ -1,11 +1,9 @@
-"""Where a table's bytes are: files, shards, object storage and compression."""
+"""A table's bytes: on a disk or in object storage, and perhaps compressed."""
 
 import bz2
-import glob
 import gzip
 import io
 import lzma
-import re
 import tempfile
 import zipfile
 from collections.abc import Callable, Iterator
@@ -17,6 +15,7 @@ import pyarrow as pa
 
 from poliprompt.errors import InputError, some
 from poliprompt.files import replacing
+from poliprompt.tables.paths import locate
 
 MAX_CELL = 10_000_000  # characters
 MAX_LINE = 100_000_000  # bytes
@@ -42,43 +41,6 @@ def suffixes(path: str) -> tuple[str, str]:
     return name.suffix, ""
 
 
-def shards(path: str | Path) -> list[str]:
-    """The files that a path, a glob or a URL stands for, in sorted order."""
-    name = str(path)
-    if "://" in name:
-        found = _remote_shards(name)
-    elif Path(name).exists():
-        found = [name]
-    else:
-        # Folders that exist are taken literally, even with brackets in their names.
-        base = next(folder for folder in Path(name).parents if folder.exists())
-        matches = glob.glob(str(Path(name).relative_to(base)), root_dir=base, recursive=True)  # noqa: PTH207
-        found = [str(base / match) for match in matches if (base / match).is_file()]
-    if not found:
-        raise InputError(f"There is no file {name}. Check the path.")
-    return sorted(found)
-
-
-def _remote_shards(url: str) -> list[str]:
-    from pyarrow.fs import FileSelector
-
-    if "*" not in url:
-        return [url]
-    base = url[: url.rindex("/", 0, url.index("*"))]
-    system, folder = _locate(base)
-    listed = system.get_file_info(FileSelector(folder, allow_not_found=True, recursive=True))
-    tails = [entry.path.removeprefix(folder) for entry in listed if entry.is_file]
-    return [base + tail for tail in tails if PurePosixPath(tail).match(url.removeprefix(base))]
-
-
-def _locate(url: str) -> tuple[Any, str]:
-    from pyarrow.fs import FileSystem
-
-    if not re.match("(s3|gs|gcs|abfss?|hdfs|file)://", url):
-        raise InputError(f"{url} is not in object storage, such as s3:// or gs://. Download it.")
-    return FileSystem.from_uri(url)
-
-
 def check_unpacked(path: str, size: int, unpacked: int) -> None:
     if unpacked > (limit := max(MAX_UNPACKED, MAX_RATIO * size)):
         raise InputError(
@@ -91,7 +53,7 @@ def open_file(path: str) -> IO[bytes]:
     """The file as it is stored. It can seek."""
     if "://" not in path:
         return Path(path).open("rb")
-    system, inner = _locate(path)
+    system, inner = locate(path)
     return system.open_input_file(inner)
 
 
@@ -154,12 +116,12 @@ def replacing_anywhere(path: str) -> Iterator[Path]:
         with replacing(Path(path)) as scratch:
             yield scratch
     elif path.startswith("file://"):
-        with replacing(Path(_locate(path)[1])) as scratch:
+        with replacing(Path(locate(path)[1])) as scratch:
             yield scratch
     else:
         from pyarrow.fs import copy_files
 
-        system, inner = _locate(path)
+        system, inner = locate(path)
         with tempfile.TemporaryDirectory() as folder:
             yield (scratch := Path(folder) / PurePosixPath(inner).name)
             copy_files(str(scratch), inner, destination_filesystem=system)

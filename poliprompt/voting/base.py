@@ -66,6 +66,12 @@ class Team:
     seen: frozenset[str]  # the keys of texts whose labels shaped a model
 
 
+def chance_seen(share: float, rows: int) -> Chance:
+    """A share that was seen on so many rows, give or take three standard errors."""
+    margin = 3 * (max(share * (1 - share), 0.05) / max(rows, 1)) ** 0.5
+    return max(share - margin, 0.0), share, min(share + margin, 1.0)
+
+
 def reasons_of(voter: str) -> str:
     return f"{voter} reasons"
 

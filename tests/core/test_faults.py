@@ -166,15 +166,19 @@ def test_a_limit_is_learned_from_refusals_alone():
 
 
 def started(project, server, calls):
+    script = (  # a shell's background jobs, and so their children, would ignore Ctrl-C
+        "import signal; signal.signal(signal.SIGINT, signal.default_int_handler);"
+        "from poliprompt.cli import main; main()"
+    )
     process = subprocess.Popen(
-        [sys.executable, "-m", "poliprompt", "run", project.file], stderr=subprocess.PIPE, text=True
+        [sys.executable, "-c", script, "run", project.file], stderr=subprocess.PIPE, text=True
     )
     while len(server.calls) < calls and process.poll() is None:
         time.sleep(0.01)
     return process
 
 
-@pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGINT])
+@pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGINT, signal.SIGTERM])
 def test_a_killed_run_loses_only_the_requests_in_flight(project, server, how):
     async def stall(call):
         await asyncio.sleep(60 * (40 < len(server.calls) <= 48))
@@ -185,12 +189,13 @@ def test_a_killed_run_loses_only_the_requests_in_flight(project, server, how):
     assert "Another run is using" in project.cli("run", status=2).stderr
     process.send_signal(how)
     said = process.communicate()[1]
-    if how == signal.SIGINT:
+    if how != signal.SIGKILL:
         assert process.returncode == 3 and "Traceback" not in said
         assert Counter(project.read().source) == {"voter": 40, "pending": 60}
     summary = project.json("run")
     assert len(server.calls) == 108 and project.read().label.tolist() == news(100).topic.tolist()
     assert summary["usd_total"] > 1.08 * server.usd()  # the eight lost requests count as spent
+    assert not list(project.output.rglob(".*.labels.csv"))
 
 
 def test_two_runs_share_a_cache_at_once(project, server):

@@ -89,11 +89,19 @@ def test_several_labels_get_a_column_each(project, server, articles):
 
 
 @pytest.mark.parametrize(
-    "name", ["data.csv", "out/labels.csv", "out/../out/audit.xlsx", "out/state/rows.parquet"]
+    "name",
+    [
+        "data.csv",
+        "out/labels.csv",
+        "out/../out/audit.xlsx",
+        "out/check.csv",
+        "out/state/rows.parquet",
+    ],
 )
 def test_no_input_and_no_file_of_the_run_is_overwritten(finished, name):
     before = {path: path.read_bytes() for path in finished.folder.rglob("*.*") if path.is_file()}
-    assert "another file" in finished.cli("export", finished.folder / name, status=2).stderr
+    for target in (finished.folder / name, (finished.folder / name).as_uri()):
+        assert "another file" in finished.cli("export", target, status=2).stderr
     assert all(path.read_bytes() == content for path, content in before.items())
 
 

@@ -11,13 +11,14 @@ from zlib import crc32
 import numpy as np
 from scipy import sparse
 
+from poliprompt.classifiers.base import UNSPACED
+
 Sparse = Any  # scipy.sparse.csr_array
 BUCKETS = 2**20  # for each of two families: words and pairs, then character n-grams
 MAX_CHARACTERS = 10_000
 GRAM_LENGTHS = (3, 4, 5)
-_UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"  # Thai to Chinese
 _MARKS = "\u0591-\u05c7\u064b-\u065f\u0900-\u0dff"  # vowel signs, which \w leaves out
-_TOKEN = re.compile(rf"[{_UNSPACED}]|(?:[^\W{_UNSPACED}]|[{_MARKS}]){{1,40}}|\S")
+_TOKEN = re.compile(rf"[{UNSPACED}]|(?:[^\W{UNSPACED}]|[{_MARKS}]){{1,40}}|\S")
 _ASCII_TOKEN = re.compile(r"\w{1,40}|\S")  # the same tokens, twice as fast
 
 

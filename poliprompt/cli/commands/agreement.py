@@ -36,10 +36,10 @@ def agreement(file: Path, out: Path | None, as_json: bool, **options: Any) -> No
     FILE has an `id` column and a column for each coder. Empty cells are missing.
     """
     from poliprompt.measures import coders
-    from poliprompt.tables import column_names, find_column, read_table, write_table
+    from poliprompt.tables import column_names, find_column, read_table, refuse_input, write_table
 
-    if out and out.exists() and out.samefile(file):
-        raise InputError(f"--out would overwrite {file}. Choose another name.")
+    if out:
+        refuse_input(out, [file])
     names = column_names(file)
     ids = find_column(options["id"], names)
     if ids is None and options["id"] != "id":

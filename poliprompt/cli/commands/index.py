@@ -15,7 +15,7 @@ new_file = click.Path(dir_okay=False, path_type=Path)
 
 
 @click.command()
-@click.argument("file", type=existing_file)
+@click.argument("file")
 @click.option("--date", default="date", show_default=True, metavar="COLUMN", help="The dates.")
 @click.option("--outlet", metavar="COLUMN", help="The outlets. Without it, all rows are one.")
 @click.option(
@@ -56,7 +56,7 @@ new_file = click.Path(dir_okay=False, path_type=Path)
 @click.option("--model", help="The LLM that reads the topics.  [default: the run's first]")
 @json_option
 def index(
-    file: Path,
+    file: str,
     out: Path | None,
     plot: Path | None,
     labels: list[str],
@@ -71,14 +71,14 @@ def index(
     Each outlet's share per period is divided by its standard deviation; the outlets are averaged,
     and the result is set to a mean of 100.
     """
-    is_run = file.suffix.lower() in (".yaml", ".yml")
+    from poliprompt.tables import refuse_input
+
+    is_run = file.lower().endswith((".yaml", ".yml"))
     if (explain or topics or model) and not (is_run and explain):
         raise InputError("To explain a spike, give a run file, --explain PERIOD and each --topic.")
-    inputs = [file, *filter(None, (options[name] for name in ("weights", "totals", "reference")))]
     targets = [target for target in (out, plot) if target]
     for target in targets:
-        if target.exists() and any(map(target.samefile, inputs)):
-            raise InputError(f"{target} is an input, and would be overwritten. Name another file.")
+        refuse_input(target, [file, *map(options.get, ("weights", "totals", "reference"))])
     keys = [name for name in (options[key] for key in ("date", "outlet", "country")) if name]
     if options["totals"]:
         options["totals"] = _articles(options["totals"], [*keys, "total"])
@@ -106,7 +106,7 @@ def index(
     show(spike or result, as_json)
 
 
-def _articles(file: Path, columns: list[str]) -> "pd.DataFrame":
+def _articles(file: str | Path, columns: list[str]) -> "pd.DataFrame":
     """Only the columns that are needed, and `source`, which shows an unfinished run."""
     from poliprompt.measures.articles import SOURCE_COLUMN
     from poliprompt.tables import column_names, read_table
