@@ -28,7 +28,7 @@ from tests.server import Server, completion, error
 FLYING = 256
 DELAY = 0.2
 DSPY = """
-import os, sys, typing
+import asyncio, os, sys, typing
 os.environ["LITELLM_LOCAL_MODEL_COST_MAP"] = "True"
 import dspy, pandas
 url, data, out = sys.argv[1:]
@@ -38,9 +38,13 @@ class Topic(dspy.Signature):
     text: str = dspy.InputField()
     label: typing.Literal["sport", "politics", "tech"] = dspy.OutputField()
 table = pandas.read_csv(data)
-examples = [dspy.Example(text=text).with_inputs("text") for text in table.text]
-answers = dspy.Predict(Topic).batch(examples, num_threads=256, disable_progress_bar=True)
-table.assign(label=[answer.label for answer in answers]).to_csv(out)
+predict, room = dspy.Predict(Topic), asyncio.Semaphore(256)
+async def one(text):
+    async with room:
+        return (await predict.acall(text=text)).label
+async def every():
+    return await asyncio.gather(*map(one, table.text))
+table.assign(label=asyncio.run(every())).to_csv(out)
 """
 
 
