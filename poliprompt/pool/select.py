@@ -13,6 +13,9 @@ __all__ = ["REDUCERS", "SELECTORS", "Reducer", "Selector", "map_2d", "select_poo
 
 REDUCERS = ("umap", "pca", "none")
 SELECTORS = ("kmeans", "random")
+MOST_CHARACTERS = 8_000_000
+EMBEDDED_OF_A_TEXT = 4000  # characters, about
+CANDIDATES = 25  # for each exemplar, however long the texts are
 
 
 def select_pool(
@@ -38,15 +41,24 @@ def select_pool(
         return free[:size].tolist()
     if selector == "random":
         return np.random.default_rng(seed).choice(free, size, replace=False).tolist()
-    points = _reduce(embedder.embed(texts), reducer, seed)
+    free = _affordable(texts, free, size, seed)
+    used = np.union1d(free, taken).astype(int)
+    points = _reduce(embedder.embed([texts[at] for at in used]), reducer, seed)
     if isinstance(selector, str):
-        return kmeans(points, size, taken, seed)
-    chosen = [int(position) for position in selector.select(points[free], size)]
+        return used[kmeans(points, size, used.searchsorted(taken).tolist(), seed)].tolist()
+    chosen = [int(position) for position in selector.select(points[used.searchsorted(free)], size)]
     if len(chosen) != size or len(set(chosen) & set(range(len(free)))) != size:
         raise InputError(
             f"Your selector must return {size} different positions from 0 to {len(free) - 1}."
         )
     return free[chosen].tolist()
+
+
+def _affordable(texts: Sequence[str], free: np.ndarray, size: int, seed: int) -> np.ndarray:
+    """Of many long texts, a random part: the user waits for their vectors before coding."""
+    order = np.random.default_rng(seed).permutation(free)
+    read = np.cumsum([min(len(texts[at]), EMBEDDED_OF_A_TEXT) for at in order])
+    return np.sort(order[: max(read.searchsorted(MOST_CHARACTERS, "right"), CANDIDATES * size)])
 
 
 def _check(stage: str, given: object, names: Sequence[str], method: str) -> None:

@@ -41,6 +41,13 @@ def test_a_grown_pool_covers_what_the_old_one_lacks(write, embedder):
     assert [LABELS[at] for at in new] == ["defence"]
 
 
+def test_only_a_part_of_many_long_texts_is_embedded(write, embedder, monkeypatch):
+    monkeypatch.setattr("poliprompt.pool.select.MOST_CHARACTERS", 1000)
+    taken = [141, 142, 144, 145]
+    new = select_pool(write(LABELS), 1, embedder, "pca", taken=taken)
+    assert [LABELS[at] for at in new] == ["defence"] and len(embedder.calls[0]) == 25 + len(taken)
+
+
 def test_a_random_pool_embeds_nothing(write, embedder):
     pool = select_pool(write(LABELS), 100, embedder, selector="random", taken=range(40))
     assert len(set(pool) - set(range(40))) == 100
