@@ -155,12 +155,17 @@ class Workshop:
         recall: bool = False,
     ) -> Summary:
         """Decide every row, and pass each chunk with its labels to `write`."""
-        summary, ledger = Summary(self.task), self.dispatcher.ledger
+        summary = Summary(self.task)
         with bar("Labelling", rows, "rows") as progress:
             pipeline = Pipeline(team, self.dispatcher, self.settings.seed, recall, progress.update)
             for chunk in pipeline.run(tables):
                 summary.add(table := labels_table(chunk, team))
                 write(chunk, table)
+        return self.accounted(summary)
+
+    def accounted(self, summary: Summary) -> Summary:
+        """The summary, with the pool's scores and the spending."""
+        ledger = self.dispatcher.ledger
         if self.fitting.fitted:
             classifiers = self.fitting.pool_classifiers.values()
             summary.pool_scores = {one.name: one.pool_score for one in classifiers}

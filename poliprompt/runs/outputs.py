@@ -46,8 +46,6 @@ def team_key(team: Team) -> str:
 
 def _continues(earlier: Path, later: Path) -> bool:
     """Whether each row that had a label still has its place, id, text and label."""
-    if not earlier.exists():
-        return False
     with pq.ParquetFile(earlier) as old_file, pq.ParquetFile(later) as new_file:
         if new_file.metadata.num_rows < old_file.metadata.num_rows:
             return False
@@ -82,6 +80,11 @@ class Outputs:
 
     def manifest(self) -> dict[str, Any]:
         return read_json(self._manifest)
+
+    def intact(self) -> bool:
+        """Whether the tables are as the last run left them."""
+        exist = all(path.exists() for path in self.tables)
+        return exist and self.manifest().get("labels") == _file_digest(self.labels)
 
     def rows_file(self) -> Path:
         if not self._rows.exists():
@@ -129,8 +132,7 @@ class Outputs:
         if not self.labels.exists():
             return
         outdated = before.get("team") != team_key(team) and before.get("summary", {}).get("labels")
-        edited = before.get("labels") != _file_digest(self.labels)
-        if outdated or edited or not _continues(self._rows, new_rows):
+        if outdated or not self.intact() or not _continues(self._rows, new_rows):
             _keep_dated(self.labels)
 
     def write_manifest(self, team: Team, facts: dict[str, Any]) -> None:

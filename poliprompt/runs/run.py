@@ -1,5 +1,6 @@
 """A run file as an object. Each method does the stages that it needs and that are not done."""
 
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -139,7 +140,7 @@ class Run:
             # A later run prices only what is left, and the report compares the whole cost.
             "estimate": self.outputs.manifest().get("estimate") or priced,
             "run_file": self._file_key(),
-            "data": {"rows": survey.rows, "digest": survey.digest},
+            "data": {"rows": survey.rows, "digest": survey.digest, "ids": survey.ids_digest},
             "embedder": self.shop.state.get("embedder"),
             "pool_size": len(fitting.pool.texts),
             "rules": fitting.rules if asked else "",
@@ -152,7 +153,7 @@ class Run:
         return digest(settings, self.shop.fitting.pool.codes)
 
     def _repeated(self, survey: Survey) -> Summary | None:
-        """A finished run is rebuilt from its record, so not even a failed vote is paid again."""
+        """A finished run is kept, or rebuilt from its record: no failed vote is paid again."""
         before, fitting = self.outputs.manifest(), self.shop.fitting
         finished = (
             before.get("run_file") == self._file_key()
@@ -161,8 +162,14 @@ class Run:
             and before["prompts"] in ({}, fitting.prompts.sources)
             and before["team"] == team_key(team := self.with_human_codes(fitting.team))
         )
-        summary = self._label(team, survey, None, recall=True) if finished else None
-        return summary if summary and summary.complete else None
+        if not finished:
+            return None
+        if before["data"]["ids"] == survey.ids_digest and self.outputs.intact():
+            said = before["summary"]
+            counts = Counter(said["sources"]), Counter(said["labels"]), said["shortened"]
+            return self.shop.accounted(Summary(self.task, *counts, path=str(self.outputs.labels)))
+        summary = self._label(team, survey, None, recall=True)
+        return summary if summary.complete else None
 
     def with_human_codes(self, team: Team) -> Team:
         given = [Path(name) for name in self.settings.human]

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable
+from hashlib import sha256
 
 import numpy as np
 import pandas as pd
@@ -26,7 +27,7 @@ class Survey:
         self.sample, self.gold_sample = Sample(seed), Sample(seed)
         self.present: dict[str, list[str]] = defaultdict(list)  # the gold values, by watched key
         self.rows = self.ties = self.without_gold = 0
-        self.digest = ""
+        self.digest = ""  # of the texts
         self.chunks: dict[str, int] = {}  # the number of distinct texts, by chunk key
         id_hashes = []
         with bar("Reading", None, "rows") as progress:
@@ -35,8 +36,9 @@ class Survey:
                 if named_ids:
                     id_hashes.append(_hashes(chunk))
                 progress.update(len(chunk))
-        if id_hashes:
-            _check_ids(np.concatenate(id_hashes), chunks)
+        hashes = np.concatenate(id_hashes or [np.empty(0, np.uint64)])
+        self.ids_digest = sha256(hashes.data).hexdigest()
+        _check_ids(hashes, chunks)
 
     def _add(self, chunk: pd.DataFrame, watched: Collection[str]) -> None:
         self.rows += len(chunk)

@@ -31,6 +31,19 @@ def test_labels_are_kept_unless_the_next_run_repeats_them_all(project, server, l
     assert kept(project) == [first] * copies
 
 
+def test_a_finished_run_is_written_again_only_if_its_ids_or_files_changed(project, server):
+    first = project.set(news(9), pool=0, voters=[server.model("a")]).json("run")
+    written = (labels := project.output / "labels.csv").stat().st_mtime_ns
+    total = pytest.approx(first["usd_total"])
+    assert project.json("run") == first | {"usd": 0, "usd_total": total, "estimate": None}
+    assert labels.stat().st_mtime_ns == written
+    labels.unlink()
+    project.cli("run")
+    assert project.read().id.tolist() == news(9).id.tolist()
+    project.set(news(9).assign(id=list("abcdefghi"))).cli("run")
+    assert project.read().id.tolist() == list("abcdefghi") and len(server.calls) == 9
+
+
 def test_an_incomplete_run_does_not_replace_complete_labels(project, server, monkeypatch, tmp_path):
     project.set(news(9), pool=0, voters=[server.model("a")]).cli("run")
     first = (project.output / "labels.csv").read_text()
