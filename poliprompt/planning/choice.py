@@ -10,6 +10,7 @@ from poliprompt.display import dollars
 from poliprompt.planning.scoring import Scoreboard
 
 TOLERANCE = 0.015  # the most that a plan may lose to the scheme if all of its luck is taken away
+PREMIUM = 0.1  # the share of the saving that is given up for a surer plan
 RESERVE = 1.05  # a request is sent only while its worst case fits the budget
 ROUNDING = 1e-9
 
@@ -43,10 +44,15 @@ def as_good_as_scheme(board: Scoreboard, usd: Floats) -> Choice:
     rows, cheaper = len(board.gold), usd < usd[0] * (1 - ROUNDING)
     level = cheaper & (lead >= -ROUNDING)
     if (proven := level & (lead - luck >= -TOLERANCE)).any():
-        winner = _cheapest(proven, usd, board.scores)
+        # The cheapest plan that passes is the likeliest to have passed by luck.
+        least = usd[proven].min()
+        near = proven & (usd <= least + PREMIUM * (usd[0] - least))
+        doubt = (luck - lead).clip(0)
+        winner = _cheapest(near & (doubt <= doubt[near].min() + ROUNDING), usd, board.scores)
+        rank = "cheapest plan" if usd[winner] == least else "surest of the cheapest plans"
         return Choice(
             winner,
-            "It is the cheapest plan that scores as well as the paper's scheme, at "
+            f"It is the {rank} to score as well as the paper's scheme, at "
             f"{usd[winner] / usd[0]:.0%} of its cost. It leads by {lead[winner]:+.3f}, or by "
             f"{lead[winner] - luck[winner]:+.3f} without the luck of trying {len(usd)} plans.",
         )

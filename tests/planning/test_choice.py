@@ -122,3 +122,11 @@ def test_a_row_without_a_label_counts_as_wrong():
 
 def test_metrics_as_people_type_them():
     assert [metric_named(typed, TASK) for typed in ("Macro-F1", "F1:B")] == ["macro_f1", "f1:b"]
+
+
+@pytest.mark.parametrize(("price", "winner"), [(0.1, 2), (0.4, 1)])
+def test_a_little_of_the_saving_buys_a_surer_plan(price, winner):
+    gold = list("abc") * 100
+    scheme, level, better = (["b"] * wrong + gold[wrong:] for wrong in (60, 60, 15))
+    board = Scoreboard(TASK, "accuracy", gold, [scheme, level, better])
+    assert as_good_as_scheme(board, np.array([1, 0.05, price])).winner == winner
