@@ -74,7 +74,7 @@ class Case:
         }
         serve(server, table)
 
-    def trial(self, **keys) -> dict:
+    def trial(self, metric: str = "macro_f1", **keys) -> dict:
         """Plan, and run the plan. It and the scheme are scored on the rows that no human coded."""
         with tempfile.TemporaryDirectory() as scratch:
             self.table[["text", "label"]].to_csv(Path(scratch, "data.csv"), index=False)
@@ -83,7 +83,7 @@ class Case:
                 path.write_text(yaml.safe_dump(self.settings | keys))
             _forget_answers()
             started = time.thread_time()  # requests and their answers take other threads
-            found = plan(planned)
+            found = plan(planned, metric=metric)
             seconds = time.thread_time() - started
             ours, our_usd = _run(found.path)
             if self.local or not self.scheme:  # recorded voters answer alike under every seed
@@ -91,13 +91,15 @@ class Case:
         scored, chosen = (ours.source != "human").to_numpy(), found.chosen
         gold = self.table.label[scored]
 
-        def macro_f1(rows: pd.DataFrame) -> float:
+        def score(rows: pd.DataFrame) -> float:
             labels = rows.model_label.fillna("")[scored]
+            if metric == "accuracy":
+                return (labels.to_numpy() == gold.to_numpy()).mean()
             return f1_score(gold, labels, labels=sorted(set(gold)), average="macro")
 
         return {
-            "scheme_f1": macro_f1(self.scheme[0]),
-            "plan_f1": macro_f1(ours),
+            "scheme_score": score(self.scheme[0]),
+            "plan_score": score(ours),
             "scheme_usd": self.scheme[1],
             "plan_usd": our_usd,
             "cost_ratio": our_usd / self.scheme[1],

@@ -28,19 +28,20 @@ def simulated(ads: pd.DataFrame, seed: int) -> pd.DataFrame:
     return ads.assign(model_label=ads["first"].where(ads["first"] == ads.second, ads.strong))
 
 
-def trial(ads: pd.DataFrame, seed: int) -> dict:
+def trial(ads: pd.DataFrame, seed: int, metric: str) -> dict:
     with Server(keep_calls=False) as server:
         case = Case(server, ads, ["first", "second"], "strong")
         case.scheme = ads, np.nan  # its labels follow from the simulated answers
-        found = case.trial(seed=seed, **PACKED)
+        found = case.trial(metric, seed=seed, **PACKED)
     run, pilot = (1000 * found[name] / len(ads) for name in ("plan_usd", "pilot_usd"))
-    kept = {name: found[name] for name in ("scheme_f1", "plan_f1", "seconds", "plan")}
+    kept = {name: found[name] for name in ("scheme_score", "plan_score", "seconds", "plan")}
     return {"run_per_1000": run, "all_per_1000": run + pilot, **kept}
 
 
 def main() -> None:
     parser = arguments(__doc__)
     parser.add_argument("--sizes", nargs="+", type=int, default=[1000, 3000, 9000])
+    parser.add_argument("--metric", choices=["macro_f1", "accuracy"], default="macro_f1")
     parser.add_argument("--no-student", action="store_true")
     given = parser.parse_args()
     ads = pd.read_csv(given.folder / "campaign_ads_2018" / "campaign_ads_2018.csv").dropna(
@@ -51,7 +52,7 @@ def main() -> None:
     if given.no_student:
         candidates.LARGE_CORPUS = len(ads) + 1
     for size in given.sizes:
-        trials = [trial(simulated(ads, seed)[:size], seed) for seed in given.seeds]
+        trials = [trial(simulated(ads, seed)[:size], seed, given.metric) for seed in given.seeds]
         report(f"{min(size, len(ads))} ads", trials)
 
 
