@@ -100,7 +100,8 @@ def _command(process):
 
 class TestOnThisMachine:
     @pytest.fixture(autouse=True, scope="class")
-    def started(self, tmp_path_factory):
+    @classmethod
+    def started(cls, tmp_path_factory):
         from poliprompt.engines.session import connected
 
         with pytest.MonkeyPatch.context() as patch:
