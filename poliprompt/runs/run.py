@@ -164,7 +164,7 @@ class Run:
         )
         if not finished:
             return None
-        if before["data"]["ids"] == survey.ids_digest and self.outputs.intact():
+        if before["data"].get("ids") == survey.ids_digest and self.outputs.intact():
             said = before["summary"]
             counts = Counter(said["sources"]), Counter(said["labels"]), said["shortened"]
             return self.shop.accounted(Summary(self.task, *counts, path=str(self.outputs.labels)))

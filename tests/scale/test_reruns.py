@@ -1,5 +1,6 @@
 import pytest
 
+from poliprompt.files import read_json, write_json
 from poliprompt.runs import Run
 from poliprompt.sheets import Sheet
 from tests.project import news
@@ -79,3 +80,12 @@ def test_codes_of_the_human_sheets_are_not_scored_but_the_audits_are(project, se
     run.run()
     rows = run.outputs.rows()
     assert (rows.source == "human").sum() == 4 and rows.index[rows.seen].tolist() == ["n0", "n1"]
+
+
+def test_a_manifest_without_a_digest_of_the_ids_is_rebuilt_from_the_record(project, server):
+    project.set(news(9), pool=0, voters=[server.model("a")]).cli("run")
+    first, manifest = project.read(), read_json(path := project.output / "manifest.json")
+    del manifest["data"]["ids"]
+    write_json(path, manifest)
+    project.cli("run")
+    assert project.read().equals(first) and len(server.calls) == 9
