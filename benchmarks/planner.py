@@ -74,8 +74,11 @@ class Case:
         }
         serve(server, table)
 
-    def trial(self, metric: str = "macro_f1", **keys) -> dict:
-        """Plan, and run the plan. It and the scheme are scored on the rows that no human coded."""
+    def trial(self, metric: str = "macro_f1", cached: bool = False, **keys) -> dict:
+        """Plan, and run the plan. It and the scheme are scored on the rows that no human coded.
+
+        With `cached`, the plan's run reuses the pilot's answers, as it does for a user.
+        """
         with tempfile.TemporaryDirectory() as scratch:
             self.table[["text", "label"]].to_csv(Path(scratch, "data.csv"), index=False)
             planned, unplanned = Path(scratch, "planned.yaml"), Path(scratch, "scheme.yaml")
@@ -85,11 +88,15 @@ class Case:
             started = time.thread_time()  # requests and their answers take other threads
             found = plan(planned, metric=metric)
             seconds = time.thread_time() - started
+            if not cached:
+                _forget_answers()
             ours, our_usd = _run(found.path)
             if self.local or not self.scheme:  # recorded voters answer alike under every seed
+                _forget_answers()
                 self.scheme = _run(unplanned)
         scored, chosen = (ours.source != "human").to_numpy(), found.chosen
         gold = self.table.label[scored]
+        paid = ours.filter(like="openai/").notna().any(axis=1) | (ours.source == "judge")
 
         def score(rows: pd.DataFrame) -> float:
             labels = rows.model_label.fillna("")[scored]
@@ -103,6 +110,7 @@ class Case:
             "scheme_usd": self.scheme[1],
             "plan_usd": our_usd,
             "cost_ratio": our_usd / self.scheme[1],
+            "paid_share": paid[scored].mean(),
             "foreseen_usd": chosen.usd,
             "pilot_usd": found.pilot_usd,
             "seconds": seconds,
@@ -125,7 +133,6 @@ def _forget_answers() -> None:
 
 
 def _run(path: Path) -> tuple[pd.DataFrame, float]:
-    _forget_answers()
     run = Run(path)
     usage = run.run().usage
     return run.outputs.rows(), sum(line["usd"] for line in usage if line["purpose"] != "rules")

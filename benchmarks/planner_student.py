@@ -1,16 +1,21 @@
-"""Cost per row as the corpus grows: the ads' tone, with simulated voters and judge.
+"""Cost per row as the corpus grows: the campaign ads, with simulated voters and judge.
 
     python -m benchmarks.planner_student DATA_FOLDER [--sizes 1000 3000 9000] [--seeds 0 1 2]
 
-Each model is right with a fixed chance, and all of them err more often on the same hard ads.
+Each model is right with a fixed chance, and all of them err more often on the same hard ads. Each
+corpus is planned and run twice from an empty cache, without a student and with one. `labelling` is
+the whole bill less the pilot, so it includes the student's lessons, for 1,000 uncoded ads.
 """
+
+import math
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
 
 from benchmarks.planner import FIXED, Case, arguments, report
 from poliprompt.corpus import clean_texts
-from poliprompt.planning import candidates
+from poliprompt.planning import lessons, planner
 from tests.server import Server
 
 ERRORS = {"first": 0.15, "second": 0.2, "strong": 0.07}
@@ -20,11 +25,11 @@ PACKED = FIXED | {"pack": 10}  # the simulated models read neither rules nor exa
 def simulated(ads: pd.DataFrame, seed: int) -> pd.DataFrame:
     """Each seed has its own order of the ads and its own errors, so that seeds share no luck."""
     ads = ads.sample(frac=1, random_state=seed)
-    random, (truth, tones) = np.random.default_rng(seed), pd.factorize(ads.label)
+    random, (truth, names) = np.random.default_rng(seed), pd.factorize(ads.label)
     hardness = random.exponential(size=len(ads))
     for model, error in ERRORS.items():
         wrong = random.random(len(ads)) < error * hardness
-        ads[model] = tones[(truth + wrong * random.integers(1, 3, len(ads))) % 3]
+        ads[model] = names[(truth + wrong * random.integers(1, len(names), len(ads))) % len(names)]
     return ads.assign(model_label=ads["first"].where(ads["first"] == ads.second, ads.strong))
 
 
@@ -32,25 +37,34 @@ def trial(ads: pd.DataFrame, seed: int, metric: str) -> dict:
     with Server(keep_calls=False) as server:
         case = Case(server, ads, ["first", "second"], "strong")
         case.scheme = ads, np.nan  # its labels follow from the simulated answers
-        found = case.trial(metric, seed=seed, **PACKED)
-    run, pilot = (1000 * found[name] / len(ads) for name in ("plan_usd", "pilot_usd"))
-    kept = {name: found[name] for name in ("scheme_score", "plan_score", "seconds", "plan")}
-    return {"run_per_1000": run, "all_per_1000": run + pilot, **kept}
+        with patch.object(lessons, "LARGE_CORPUS", math.inf):
+            taught = alone = case.trial(metric, cached=True, seed=seed, **PACKED)
+        if len(ads) >= lessons.LARGE_CORPUS:
+            taught = case.trial(metric, cached=True, seed=seed, **PACKED)
+    bill, thousands = taught["pilot_usd"] + taught["plan_usd"], (len(ads) - planner.LABELS) / 1000
+    return {
+        "scheme_score": alone["scheme_score"],
+        "score_without": alone["plan_score"],
+        "score": taught["plan_score"],
+        "paid_without": alone["paid_share"],
+        "paid": taught["paid_share"],
+        "labelling_without": alone["plan_usd"] / thousands,
+        "labelling": (bill - alone["pilot_usd"]) / thousands,
+        "bill_per_1000": 1000 * bill / len(ads),
+        "seconds": taught["seconds"],
+        "plan": taught["plan"],
+    }
 
 
 def main() -> None:
     parser = arguments(__doc__)
     parser.add_argument("--sizes", nargs="+", type=int, default=[1000, 3000, 9000])
     parser.add_argument("--metric", choices=["macro_f1", "accuracy"], default="macro_f1")
-    parser.add_argument("--no-student", action="store_true")
+    parser.add_argument("--column", default="tone", help="or an issue, such as iss_healthcare")
     given = parser.parse_args()
-    ads = pd.read_csv(given.folder / "campaign_ads_2018" / "campaign_ads_2018.csv").dropna(
-        subset=["text", "tone"]
-    )
-    ads = ads.assign(text=clean_texts(ads.text), label=ads.tone)
-    ads = ads.drop_duplicates("text")
-    if given.no_student:
-        candidates.LARGE_CORPUS = len(ads) + 1
+    ads = pd.read_csv(given.folder / "campaign_ads_2018" / "campaign_ads_2018.csv", dtype=str)
+    ads = ads.dropna(subset=["text", given.column])
+    ads = ads.assign(text=clean_texts(ads.text), label=ads[given.column]).drop_duplicates("text")
     for size in given.sizes:
         trials = [trial(simulated(ads, seed)[:size], seed, given.metric) for seed in given.seeds]
         report(f"{min(size, len(ads))} ads", trials)

@@ -23,13 +23,12 @@ from poliprompt.models.model import Model
 from poliprompt.models.tokens import filler
 from poliprompt.pool.examples import Retriever
 from poliprompt.pool.sample import Sample
-from poliprompt.voting.base import Chance, Row, Team, Voter, chance_seen
+from poliprompt.voting.base import CERTAIN, Chance, Row, Team, Voter, chance_seen
 from poliprompt.voting.llm import LLMVoter
 from poliprompt.voting.local import Judge, Unfitted
 from poliprompt.voting.pipeline import Chunk, Pipeline
 
 ALL_UP_TO = 2000  # distinct texts; beyond that, a sample of half as many is counted
-CERTAIN: Chance = (1.0, 1.0, 1.0)
 
 
 class _AnyExamples:
@@ -101,10 +100,11 @@ def dry_run(fitting: Fitting, sample: Sample, rows: int, coded: bool, compare: b
             fitting, chunk = _walk(fitting.varied(_Dry if coded else _Draft), rules, table)
         except EmbedderUnavailable:
             fitting, chunk = _walk(fitting.varied(_Draft), rules, table)
-        price(dispatcher.unsent, scale)
+        asked = fitting.team.asked
+        price(dispatcher.unsent, scale, asked)
         walked = list(chunk.rows.values())
         for jobs, chance in _later_jobs(fitting.team, walked):
-            price(jobs, scale, chance)
+            price(jobs, scale, tuple(np.multiply(chance, asked)))
         if compare and isinstance(panel.judge, Model):
             alone = LLMVoter(panel.judge, fitting.briefing, "judge")
             [line] = price_jobs(

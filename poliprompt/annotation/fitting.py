@@ -179,6 +179,5 @@ class Fitting:
         elif panel.judge:
             voters[JUDGE] = self.local_voter(panel.judge)
         policy = Scheme(self.task, list(panel.voters), JUDGE in voters, reasoning)
-        trained_on = (getattr(member, "seen", ()) for member in panel.members.values())
-        seen = frozenset(self.pool.codes).union(*trained_on)
+        seen = panel.trained_on.union(self.pool.codes)
         return Team(self.task, voters, policy, list(panel.voters), self.pool.codes, seen)

@@ -59,6 +59,11 @@ class Panel:
     def uses_pool(self) -> bool:
         return bool(self.llms or self.local_kinds)
 
+    @property
+    def trained_on(self) -> frozenset[str]:
+        """The keys of texts whose labels a trained member saw, and which would flatter it."""
+        return frozenset().union(*(getattr(one, "seen", ()) for one in self.members.values()))
+
     def model(self, settings: ModelSettings) -> Model:
         return Model(settings, self.costs, self._settings.concurrency)
 

@@ -1,29 +1,33 @@
-"""A router's file: a frozen policy, its local voter, and the settings that both were fitted for."""
+"""A router's file: a frozen policy, its local voters, and the settings that they fit."""
 
-from collections.abc import Mapping
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from poliprompt.annotation.fitting import Fitting, Pool
+from poliprompt.annotation.panel import PoolFitted
 from poliprompt.annotation.pool_classifier import PoolClassifier, fit_pool_classifiers
 from poliprompt.annotation.state import State
 from poliprompt.errors import InputError
 from poliprompt.files import read_json
 from poliprompt.hashing import digest
-from poliprompt.voting.base import JUDGE, Team
+from poliprompt.voting.base import CERTAIN, JUDGE, Chance, Team
 from poliprompt.voting.llm import LLMVoter
 from poliprompt.voting.local import Unfitted
+from poliprompt.voting.pipeline import first_voters
 from poliprompt.voting.policies import load_policy
-from poliprompt.voting.router import Router
+from poliprompt.voting.student import STUDENT
 
-STUDENT = "local/combined"  # beside a router, this voter is the one that the planner fitted
+LOCAL = "local/combined"  # beside a router, this voter is the one that the planner fitted
+ROUTER_FOLDER = "router"
+STUDENT_FORMAT = 2  # of a router's file that has a student
 
 
-def fit_student(
+def fit_local_voter(
     fitting: Fitting, lessons: Mapping[str, str], folder: Path, frozen: bool = False
 ) -> PoolClassifier:
-    """`lessons` has labels by text. Each student is saved apart, so earlier plans keep theirs."""
+    """`lessons` has labels by text. Each voter is saved apart, so earlier plans keep theirs."""
     taught = Pool.of(lessons)
     inputs = digest(
         fitting.task.to_dict(), taught.codes, fitting.embedder.name, fitting.settings.seed
@@ -31,11 +35,11 @@ def fit_student(
     state = State(folder := folder / f"student-{inputs[:8]}")
     if frozen and not folder.exists():
         raise InputError(f"The router's local voter, {folder}, is gone. Restore it, or plan again.")
-    [student] = fit_pool_classifiers(
+    [voter] = fit_pool_classifiers(
         fitting.task, taught.texts, taught.labels, fitting.sample, fitting.embedder,
         fitting.settings.seed, ["combined"], state,
     ).values()  # fmt: skip
-    return student
+    return voter
 
 
 def fitted_for(fitting: Fitting) -> dict[str, str]:
@@ -63,7 +67,7 @@ def fitted_for(fitting: Fitting) -> dict[str, str]:
 
 
 def routed_team(fitting: Fitting, path: Path) -> Team:
-    saved = read_json(path)
+    saved = read_json(path, STUDENT_FORMAT)
     if "fitted_for" not in saved:
         raise InputError(f"router: there is no router at {path}. `poliprompt plan` writes one.")
     now = fitted_for(fitting)
@@ -72,15 +76,39 @@ def routed_team(fitting: Fitting, path: Path) -> Team:
             f"These have changed since the router was fitted: {', '.join(changed)}. Its labels "
             "could not be trusted. Undo that, or change the first run file and plan again."
         )
-    if STUDENT in fitting.panel.voters:
-        student = fit_student(fitting, saved["lessons"], path.parent, frozen=True)
-        fitting.pool_classifiers = {student.kind: student}
+
+    def taught(pupil: Fitting, lessons: Mapping[str, str]) -> Fitting:
+        voter = fit_local_voter(pupil, lessons, path.parent, frozen=True)
+        pupil.pool_classifiers = {voter.kind: voter}
+        return pupil
+
+    if LOCAL in fitting.panel.voters and "lessons" in saved:
+        taught(fitting, saved["lessons"])
     team = fitting.scheme_team()
-    voters = dict(team.voters)
+    voters, columns = dict(team.voters), list(team.columns)
     if saved["judge_votes"]:
         voters[JUDGE] = LLMVoter(fitting.panel.judge, fitting.briefing, pack=fitting.settings.pack)
-    policy = load_policy(fitting.task, saved["policy"])
-    if isinstance(policy, Router) and isinstance(voters.get(STUDENT), Unfitted):
-        # An estimate that lacks the student's vectors cannot tell which rows it would settle.
-        policy = replace(policy, rounds=[replace(policy.rounds[-1], voters=policy.voters)])
-    return replace(team, voters=voters, policy=policy, seen=team.seen.union(saved["seen"]))
+    if "student" in saved:
+        voters[STUDENT] = taught(fitting.varied(), saved["student"]).local_voter(PoolFitted(LOCAL))
+        columns.insert(0, STUDENT)
+    policy, seen = load_policy(fitting.task, saved["policy"]), team.seen.union(saved["seen"])
+    team = replace(team, voters=voters, columns=columns, policy=policy, seen=seen)
+    if any(isinstance(voters[name], Unfitted) for name in first_voters(team)):
+        # An estimate cannot tell which rows this voter would settle, but the pilot saw how many.
+        asked = tuple(saved.get("asked", CERTAIN))
+        return replace(team, policy=_AllAtOnce(columns, policy.later), asked=asked)
+    return team
+
+
+@dataclass(frozen=True)
+class _AllAtOnce:
+    """One of the voters never answers, so no row gets beyond the first step."""
+
+    voters: Sequence[str]
+    later: Mapping[str, Chance]
+
+    def step(self, answers: object) -> Sequence[str]:
+        return self.voters
+
+    def to_dict(self) -> dict[str, Any]:
+        return vars(self)

@@ -6,16 +6,10 @@ from itertools import islice
 import pandas as pd
 
 from poliprompt.annotation.fitting import Pool
-from poliprompt.annotation.panel import Panel
 from poliprompt.errors import Incomplete
 from poliprompt.runs.pool import RunPool
 from poliprompt.runs.survey import Survey
 from poliprompt.sheets import SKIP, Sheet
-
-
-def trained_on(panel: Panel) -> set[str]:
-    """The keys of texts whose labels a trained voter or judge saw, and which would flatter it."""
-    return {key for member in panel.members.values() for key in getattr(member, "seen", ())}
 
 
 def human_labels(

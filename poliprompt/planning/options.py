@@ -6,12 +6,12 @@ from itertools import combinations
 
 import numpy as np
 
-from poliprompt.annotation.routing import STUDENT
+from poliprompt.annotation.routing import LOCAL
 from poliprompt.answers import Answer
 from poliprompt.classifiers.local.decision import Floats
 from poliprompt.planning.pilot import JUDGE_ALONE, JUDGE_VOTES
 from poliprompt.planning.styles import Style, Styles
-from poliprompt.voting.base import JUDGE, Decision, Policy
+from poliprompt.voting.base import CERTAIN, JUDGE, Chance, Decision, Policy
 from poliprompt.voting.scheme import Scheme
 
 Rows = Sequence[Mapping[str, Answer]]  # each pilot row's answers, by voter
@@ -23,12 +23,17 @@ JUDGES = (JUDGE_ALONE, JUDGE_VOTES)
 class Option:
     name: str
     style: Style
-    voters: Sequence[str]  # as the run file names them, or `STUDENT`, or `JUDGE_VOTES`
+    voters: Sequence[str]  # as the run file names them, or `LOCAL`, or `JUDGE_VOTES`
     judge: str | None  # JUDGE as in the run file, JUDGE_ALONE or JUDGE_VOTES
     labels: Sequence[str | None]
     usd: Floats  # for each row
     judged: float  # the share of rows
     router: Policy | None = None  # if the keys of a run file cannot say it all
+    asked: Chance = CERTAIN  # the share of rows that reach the last of the voters
+
+
+def usd_of(rows: Rows, voters: Sequence[str]) -> Floats:
+    return np.array([sum(row[name].usd for name in voters) for row in rows], float)
 
 
 def replayed(
@@ -69,10 +74,10 @@ def plain_options(scheme: Scheme, styles: Styles, heard: Mapping[Style, Rows]) -
 def pair_options(
     scheme: Scheme, voters: Sequence[str], style: Style, rows: Rows
 ) -> Iterator[Option]:
-    """Escalation on a mismatch with other pairs, or a cheaper judge. `rows` have the student."""
+    """Escalation on a mismatch with other pairs, or a cheaper judge. `rows` have `LOCAL`."""
     for pair in combinations(voters, 2):
         for judge in filter(rows[0].__contains__, JUDGES):
-            if judge == JUDGE_VOTES or list(pair) != scheme.voters or STUDENT in pair:
+            if judge == JUDGE_VOTES or list(pair) != scheme.voters or LOCAL in pair:
                 policy = Scheme(scheme.task, pair, judged=True)
                 name = f"{' + '.join(pair)}, {judge}"
                 yield replace(replayed(name, style, policy, rows, judge), router=policy)

@@ -2,17 +2,18 @@
 
 import os
 import textwrap
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import yaml
 
+from poliprompt.annotation.fitting import Fitting
 from poliprompt.annotation.panel import Panel
-from poliprompt.annotation.routing import STUDENT, fitted_for
+from poliprompt.annotation.routing import LOCAL, ROUTER_FOLDER, STUDENT_FORMAT, fitted_for
 from poliprompt.files import write_json, write_text
-from poliprompt.hashing import digest
+from poliprompt.hashing import digest, text_key
 from poliprompt.models.model import ModelSettings
 from poliprompt.planning.options import Option
 from poliprompt.planning.pilot import JUDGE_VOTES
@@ -23,7 +24,6 @@ from poliprompt.sheets import AFTER_A_RUN, CHECK, POOL
 from poliprompt.voting.base import JUDGE
 
 PLAN_FILE = "plan.yaml"
-ROUTER_FOLDER = "router"
 _ORDER = ("data", "task", "pool", "human")
 _COMMENTS = {
     "pool": "The coded pool of the first run.",
@@ -36,24 +36,38 @@ _COMMENTS = {
 }
 
 
-def write_plan(
-    run: Run, option: Option, why: str, budget: float | None, learnt: Mapping[str, Any]
-) -> Path:
-    """`learnt` holds what a router's file keeps about its training rows."""
-    folder = run.output.resolve()
+def plan_keys(
+    run: Run,
+    option: Option,
+    budget: float | None,
+    coded: Collection[str],
+    lessons: Mapping[str, Mapping[str, str]],
+) -> dict[str, Any]:
+    """Writes the router that the keys name. `lessons` has what its local voters learnt from."""
     keys = _keys(run, option, budget)
     if option.router:
-        settings = RunSettings.parse(keys, folder=folder)
-        fitting = replace(run.shop.fitting, settings=settings, panel=Panel(run.task, settings))
         router = {
             "policy": option.router.to_dict(),
             "judge_votes": option.judge == JUDGE_VOTES,
-            "fitted_for": fitted_for(fitting),
-            **learnt,
+            "asked": option.asked,
+            "fitted_for": fitted_for(fitting_of(run, keys)),
+            "seen": list(map(text_key, coded)),
+            **lessons,
         }
         keys["router"] = f"{ROUTER_FOLDER}/router-{digest(router)[:8]}.json"
-        write_json(folder / keys["router"], router)
-    parts = [_comment(f"A plan for {run.path.name}: {option.name}. {why}")]
+        version = STUDENT_FORMAT if "student" in lessons else 1
+        write_json(run.output / keys["router"], router, version)
+    return keys
+
+
+def fitting_of(run: Run, keys: dict[str, Any]) -> Fitting:
+    """The plan's, with the pilot's pool, record and budget."""
+    settings = RunSettings.parse(keys, folder=run.output.resolve())
+    return replace(run.shop.fitting, settings=settings, panel=Panel(run.task, settings))
+
+
+def write_plan(run: Run, keys: Mapping[str, Any], heading: str) -> Path:
+    parts = [_comment(f"A plan for {run.path.name}: {heading}")]
     for key in dict.fromkeys([*_ORDER, *RunSettings.model_fields]):
         if key in keys:
             about = _COMMENTS.get(key) or RunSettings.model_fields[key].description or ""
@@ -99,7 +113,7 @@ def _keys(run: Run, option: Option, budget: float | None) -> dict[str, Any]:
         judge = fitting.panel.judge.name
     named = zip(fitting.panel.voters, given.voters, strict=True)
     voters = {name: model(settings, name) for name, settings in named} | {JUDGE_VOTES: judge}
-    voters |= {STUDENT: STUDENT} if option.router else {}
+    voters |= {LOCAL: LOCAL} if option.router else {}
 
     pool: dict[str, Any] = {"path": POOL} if fitting.pool.texts else {"size": 0}
     if given.pool.path:

@@ -6,21 +6,20 @@ from pathlib import Path
 
 import numpy as np
 
-from poliprompt.annotation.guard import check_before_spending
-from poliprompt.annotation.routing import fit_student
-from poliprompt.display import dollars
-from poliprompt.errors import Incomplete, InputError
-from poliprompt.hashing import text_key
-from poliprompt.planning.candidates import all_options, lesson_texts
-from poliprompt.planning.checks import human_labels, trained_on
+from poliprompt.annotation.routing import LOCAL, ROUTER_FOLDER, fit_local_voter
+from poliprompt.errors import InputError
+from poliprompt.planning import lessons
+from poliprompt.planning.candidates import all_options
+from poliprompt.planning.checks import human_labels
 from poliprompt.planning.choice import choose
 from poliprompt.planning.pilot import JUDGE_VOTES, Heard, Pilot
-from poliprompt.planning.plan_file import ROUTER_FOLDER, retire_plan, write_plan
+from poliprompt.planning.plan_file import retire_plan, write_plan
 from poliprompt.planning.result import Plan, frontier, lines_of
 from poliprompt.planning.routes import ROUTER
 from poliprompt.planning.scoring import Scoreboard, metric_named
 from poliprompt.planning.styles import Styles
-from poliprompt.progress import note
+from poliprompt.planning.trials import table_of
+from poliprompt.planning.winner import Winner
 from poliprompt.runs import Run
 from poliprompt.sheets import CHECK, Sheet
 from poliprompt.voting.local import to_answers
@@ -45,66 +44,70 @@ def plan(
     run = Run(run.path if isinstance(run, Run) else run)
     metric = metric_named(metric, run.task)
     _check(run, max_usd, min_score, labels, pilot_usd)
+    saving = max_usd is None and min_score is None
     with run.prepared(pilot_usd) as (pool, survey):
         shop, sample = run.shop, survey.sample
         sheet = Sheet(run.output / CHECK, run.task)
-        coded, checks = human_labels(sheet, pool, survey, labels, trained_on(shop.panel))
+        coded, checks = human_labels(sheet, pool, survey, labels, shop.panel.trained_on)
         shop.learn_from(coded, sample.texts)
-        _ = shop.fitting.embedder  # the student needs one: its lack shows before any request
+        fitting = shop.fitting
+        _ = fitting.embedder  # the local voter needs one: its lack shows before any request
+        shop.dispatcher.batch = False  # a batch could take a day for each trial
         texts, codes = [*checks.texts, *coded.texts], [*checks.labels, *coded.labels]
         human = dict(zip(texts, codes, strict=True))
         drawn = (sample.drawn | survey.gold_sample.drawn).values()
-        pilot = Pilot(
-            shop.fitting,
-            Styles.of(shop.fitting),
-            checks,
-            labels,
-            lesson_texts(shop.fitting, sample, human),
-            {one.text: one.language for one in drawn},
-        )
+        languages = {one.text: one.language for one in drawn}
+        judged = lessons.for_the_judge(fitting, sample, human, saving)
+        pilot = Pilot(fitting, Styles.of(fitting), checks, labels, judged, languages)
         gold = {text: human[text] for text in [*checks.texts, *pilot.pool_texts]}
         _check_labels(gold, len(checks.texts), min_score)
-        heard = _ask(pilot)
+        heard = pilot.ask()
 
-        verdicts = {text: heard[pilot.styles.lean[0]][text][JUDGE_VOTES] for text in pilot.lessons}
-        lessons = {text: one.label for text, one in verdicts.items() if one.label} | human
-        student = fit_student(shop.fitting, lessons, run.output / ROUTER_FOLDER)
-        held_out = to_answers(student.predict(list(gold)), student.name)
+        known = _verdicts(pilot, heard) | human
+        local = fit_local_voter(fitting, known, run.output / ROUTER_FOLDER)
+        held_out = to_answers(local.predict(list(gold)), LOCAL)
         options = all_options(pilot, heard, gold, held_out, metric)
-
-        def board(rows: int) -> Scoreboard:
-            given = [option.labels[:rows] for option in options]
-            return Scoreboard(run.task, metric, [*gold.values()][:rows], given, run.settings.seed)
-
         # The pool is no random sample, so it compares plans, but supports no promise.
-        scored = board(len(gold) if min_score is None else len(checks.texts))
-        won = choose(
-            scored, np.array([o.usd for o in options]), sample.distinct, max_usd, min_score
-        )
-        lines = lines_of(scored, options, sample.distinct)
-        chosen = path = None
-        if won.winner is None:
+        rows = len(gold) if min_score is None else len(checks.texts)
+        given = [option.labels[:rows] for option in options]
+        board = Scoreboard(run.task, metric, [*gold.values()][:rows], given, run.settings.seed)
+        won = choose(board, np.array([o.usd for o in options]), sample.distinct, max_usd, min_score)
+        lines = lines_of(board, options, sample.distinct)
+
+        winner = path = None
+        if (at := won.winner) is None:
             retire_plan(run)
         else:
             budget = run.settings.budget_usd if max_usd is None else max_usd
-            learnt = {"seen": list(map(text_key, human)), "lessons": lessons}
-            chosen = lines[won.winner]
-            path = write_plan(run, options[won.winner], won.reason, budget, learnt)
+            winner = Winner(run, options[at], lines[at], won.reason, budget, human, known)
+            unlabelled = lessons.for_the_plan(fitting, sample, human)
+            if saving and at and lines[at].usd and unlabelled:
+                lead = lines[at].score - lines[0].score
+                table = table_of(unlabelled, languages)
+                winner = winner.taught(table, gold, metric, lead, sample.distinct)
+            path = write_plan(run, winner.keys(), f"{winner.line.name}. {winner.reason}")
+        chosen = winner.line if winner else None
         return Plan(
             chosen=chosen,
-            reason=won.reason,
+            reason=(winner or won).reason,
             path=path,
             scheme=lines[0],
             ablation=[line for line in lines if not line.name.startswith(ROUTER)],
             frontier=frontier(lines, [lines[0], chosen]),
             metric=metric,
             plans_tried=len(options),
-            rows_scored=len(scored.gold),
+            rows_scored=rows,
             human_labels=len(human),
-            judge_labels=len(lessons) - len(human),
+            judge_labels=len(known) - len(human),
+            student_share=winner.student.settled if winner and winner.student else 0.0,
             more_labels=won.more_labels,
             pilot_usd=shop.billed,
         )
+
+
+def _verdicts(pilot: Pilot, heard: Heard) -> dict[str, str]:
+    answers = {text: heard[pilot.styles.lean[0]][text][JUDGE_VOTES] for text in pilot.lessons}
+    return {text: answer.label for text, answer in answers.items() if answer.label}
 
 
 def _check(
@@ -134,19 +137,3 @@ def _check_labels(gold: Mapping[str, str], checks: int, min_score: float | None)
             f"The {len(gold)} coded texts hold fewer than two labels, so they cannot tell plans "
             "apart. Raise --labels. Texts that a trained model has learnt from do not count."
         )
-
-
-def _ask(pilot: Pilot) -> Heard:
-    dispatcher = pilot.fitting.dispatcher
-    ledger, dispatcher.batch = dispatcher.ledger, False  # a batch could take a day for each trial
-    estimate = pilot.estimate()
-    if estimate.usd:
-        cost = (
-            f"The pilot will cost about {dollars(estimate.usd)} ({dollars(estimate.usd_low)} to "
-            f"{dollars(estimate.usd_high)}), in {estimate.requests:,} requests."
-        )
-        if estimate.usd > (left := max(ledger.budget - ledger.committed, 0)):
-            raise Incomplete(f"{cost} It has {dollars(left)}: raise --pilot-usd or budget_usd.")
-        note(cost)
-    check_before_spending(estimate, dispatcher)
-    return pilot.ask()

@@ -42,7 +42,8 @@ class Plan:
     plans_tried: int
     rows_scored: int
     human_labels: int
-    judge_labels: int  # from which the student learnt
+    judge_labels: int  # from which the local voter learnt
+    student_share: float  # of the texts, which a student settles before the plan is asked
     more_labels: int | None
     pilot_usd: float  # what this call paid
 
@@ -118,7 +119,8 @@ def lines_of(board: Scoreboard, options: Sequence[Option], texts: int) -> list[L
 def frontier(lines: Sequence[Line], also: Sequence[Line | None]) -> list[Line]:
     """The plans that outscore every cheaper one, and those in `also`, by cost."""
     kept, best = [], -float("inf")
-    for line in sorted(lines, key=lambda line: (line.usd, -line.score)):
+    added = [line for line in also if line and not any(line is other for other in lines)]
+    for line in sorted([*lines, *added], key=lambda line: (line.usd, -line.score)):
         if line.score > best or any(line is other for other in also):
             kept.append(line)
         best = max(best, line.score)

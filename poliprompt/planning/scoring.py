@@ -91,6 +91,11 @@ class Scoreboard:
         luckiest = ((leads - leads.mean(axis=1, keepdims=True)) / error[:, None]).max(axis=0)
         return self.scores - self.scores[0], error * max(luckiest.mean(), least)
 
+    def after_one_miss(self, labels: Sequence[str]) -> Floats:
+        """The scores with one imagined error, on the label where it hurts most."""
+        rows = np.ones((len(labels), len(self.gold)))
+        return self._scored(np.hstack([rows, np.eye(len(labels))]), labels).min(axis=1)
+
     def _wrong(self, label: str) -> str:
         if self.task.multi and self.task.split(label):
             return self.task.join([])

@@ -4,16 +4,59 @@ A signal has one weight for all classes, from which each class may differ a litt
 few numbers to learn, whatever the number of labels, and a voter near chance is ignored.
 """
 
+from collections.abc import Sequence
+from typing import NamedTuple
+
 import numpy as np
 
-from poliprompt.classifiers.local.decision import Floats
-from poliprompt.voting.router import beliefs
+from poliprompt.classifiers.local.decision import Floats, one_hot, shares_of
+from poliprompt.planning.options import Rows, usd_of
+from poliprompt.task import Task
+from poliprompt.voting.router import Round, beliefs, pick, signals
 
 FOLDS = 10
 # Standard deviations of the priors, for a vote and for log probabilities.
 SHARED_SPREAD = (2.0, 0.7)
 CLASS_SPREAD = (0.7, 0.1)
 OFFSET_SPREAD = 1.0
+EVERY_ROW = -1.0  # as a risk that no row stays under
+
+
+class Stack(NamedTuple):
+    """A round, and what it says of each row if fitted without that row's label."""
+
+    round: Round
+    labels: np.ndarray
+    risk: Floats  # infinite where a voter failed
+    usd: Floats
+
+    @classmethod
+    def fit(
+        cls,
+        task: Task,
+        gold: Sequence[str],
+        lean: Floats,
+        rows: Rows,
+        voters: Sequence[str],
+        earlier: Sequence[str] = (),
+    ) -> "Stack":
+        truth = one_hot(task, gold)
+        answers = [[row[name] for row in rows] for name in [*earlier, *voters]]
+        heard = np.concatenate([signals(task, given) for given in answers], axis=1)
+        labels, risk = pick(task, held_out_beliefs(heard, truth), lean)
+        risk[np.any([[not answer.label for answer in given] for given in answers], axis=0)] = np.inf
+        fitted = Round(list(voters), fit_weights(heard, truth), None)
+        return cls(fitted, np.array(labels, object), risk, usd_of(rows, voters))
+
+    def passing_on(self, share: float) -> float:
+        """The risk that this share of the rows exceeds."""
+        known = self.risk[np.isfinite(self.risk)]
+        return float(np.quantile(known, 1 - share)) if len(known) else EVERY_ROW
+
+
+def lean_of(task: Task, gold: Sequence[str], balanced: bool) -> Floats:
+    """Towards the rare classes, if the metric counts them as much as the common ones."""
+    return (shares_of(one_hot(task, gold)).astype(float) ** (-0.5 * balanced)).round(6)
 
 
 def fit_weights(heard: Floats, truth: Floats) -> Floats:

@@ -28,6 +28,7 @@ from poliprompt.sheets import AFTER_A_RUN, POOL, Sheet, codes_in
 from poliprompt.tables import refuse_input
 from poliprompt.voting.base import Team
 from poliprompt.voting.pipeline import briefing_of
+from poliprompt.voting.student import STUDENT
 
 
 class Run:
@@ -110,7 +111,8 @@ class Run:
     def _fill_record(self, team: Team, survey: Survey) -> None:
         from poliprompt.engines.cluster import fill_record
 
-        embeds = briefing_of(team) or set(self.shop.panel.local_kinds) - {"lexical"}
+        embedding_voters = set(self.shop.panel.local_kinds) - {"lexical"} or STUDENT in team.voters
+        embeds = briefing_of(team) or embedding_voters
         if embeds and isinstance(self.shop.fitting.embedder, HostedEmbedder):
             note("A hosted embedder is paid for, so this run stays in one process, without Ray.")
             return

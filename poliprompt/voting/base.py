@@ -9,6 +9,7 @@ from poliprompt.task import Task
 
 JUDGE = "judge"
 Chance = tuple[float, float, float]  # low, expected, high
+CERTAIN: Chance = (1.0, 1.0, 1.0)
 
 
 class Decision(NamedTuple):
@@ -64,6 +65,7 @@ class Team:
     columns: Sequence[str]  # the voters that get a column in the labels
     human: Mapping[str, str]  # codes by text key
     seen: frozenset[str]  # the keys of texts whose labels shaped a model
+    asked: Chance = CERTAIN  # for estimates: the share of rows that the first voters see
 
 
 def chance_seen(share: float, rows: int) -> Chance:

@@ -25,11 +25,11 @@ class World:
         others = [other for other in TOPICS if other != topic]
         return topic if luck.random() < self.accuracy[model] else luck.choice(others)
 
-    def set(self, rows=300, gold="topic", **settings):
+    def set(self, rows=300, gold="topic", hint=0.45, **settings):
         luck, self.topics = random.Random(0), {}
         for number in range(rows):
             topic = luck.choice(TOPICS)
-            sources = [topic if luck.random() < 0.45 else luck.choice(TOPICS) for _ in range(3)]
+            sources = [topic if luck.random() < hint else luck.choice(TOPICS) for _ in range(3)]
             words = " ".join(luck.choice(WORDS[source]) for source in sources)
             self.topics[f"{words}, story {number}."] = topic
         columns = {"id": range(rows), "text": self.topics.keys(), "topic": self.topics.values()}

@@ -6,7 +6,7 @@ import zipfile
 import pytest
 
 from poliprompt.errors import InputError
-from poliprompt.planning import candidates, plan
+from poliprompt.planning import lessons, plan
 from poliprompt.runs import Run
 from tests.planning.test_plan import PACKED, written
 from tests.project import TOPICS
@@ -14,7 +14,7 @@ from tests.project import TOPICS
 
 def test_a_routed_run_is_priced_scored_reported_and_shared(world, server, monkeypatch):
     project = world.set(rows=400, **PACKED)
-    monkeypatch.setattr(candidates, "LARGE_CORPUS", 400)
+    monkeypatch.setattr(lessons, "LARGE_CORPUS", 400)
     found = plan(project.file, max_usd=0.06, labels=80)
     assert found.chosen.name.startswith("router") and found.chosen.judged and found.judge_labels
     project.file, calls = found.path, len(server.calls)

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from poliprompt.answers import Answer
-from poliprompt.planning import routes
+from poliprompt.planning import routes, stacking
 from poliprompt.planning.choice import as_good_as_scheme, reaching
 from poliprompt.planning.options import walk
 from poliprompt.planning.pilot import JUDGE_VOTES
@@ -48,7 +48,7 @@ def routed(seed, rows, task=TASK, **accuracy):
 def test_a_stored_router_does_what_the_planner_counted_on(seed, kind):
     task = Task("Which?", list("abc"), kind)
     with pytest.MonkeyPatch.context() as patch:  # so that both use the same weights
-        patch.setattr(routes, "held_out_beliefs", lambda x, y: beliefs(fit_weights(x, y), x))
+        patch.setattr(stacking, "held_out_beliefs", lambda x, y: beliefs(fit_weights(x, y), x))
         ladder = routed(seed, 40, task, local=0.6, one=0.8, two=0.7)
         options = list(ladder.options())[::3]
     for option in options:

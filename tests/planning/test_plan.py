@@ -9,7 +9,7 @@ import yaml
 
 from poliprompt.errors import InputError
 from poliprompt.hashing import text_key
-from poliprompt.planning import candidates, plan
+from poliprompt.planning import lessons, plan
 from poliprompt.runs import Run
 from poliprompt.store import open_cache
 from poliprompt.training import train
@@ -177,7 +177,7 @@ def test_a_router_is_frozen_and_refuses_other_settings(world, server):
 
 def test_on_a_large_corpus_the_judge_teaches_the_local_voter(world, monkeypatch):
     project = world.set(rows=900, **PACKED)
-    monkeypatch.setattr(candidates, "LARGE_CORPUS", 900)
+    monkeypatch.setattr(lessons, "LARGE_CORPUS", 900)
     found = plan(project.file, max_usd=0, labels=40)
     router = json.loads((project.output / written(project)["router"]).read_text())
     taught = {

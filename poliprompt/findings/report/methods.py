@@ -10,6 +10,7 @@ from poliprompt.findings.evaluation import Evaluation
 from poliprompt.findings.labelled import Labelled
 from poliprompt.measures.display import number
 from poliprompt.voting.base import JUDGE
+from poliprompt.voting.student import STUDENT
 
 _OUTCOMES = {
     "consensus": "the voters' consensus decided {}",
@@ -73,7 +74,14 @@ def _models(manifest: dict[str, Any], tolerance: int) -> Iterator[str]:
     settings, voters = manifest["settings"], manifest["columns"]
     if manifest["rules"]:
         yield "The prompts included written coding rules."
-    if manifest["policy"]["kind"] != "scheme":
+    policy = manifest["policy"]
+    if policy["kind"] == "student":
+        policy, voters = policy["plan"], [name for name in voters if name != STUDENT]
+        yield (
+            "A local classifier, fitted once on a random sample of texts that the models had "
+            "labelled, settled the texts of which it was sure. The rest were treated as follows."
+        )
+    if policy["kind"] != "scheme":
         yield f"A router, fitted on a pilot, chose for each text which of {_and(voters)} to ask."
     else:
         yield f"Each text was labelled by {_and(voters)}{', independently' * (len(voters) > 1)}."
