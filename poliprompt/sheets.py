@@ -23,11 +23,12 @@ from poliprompt.task import Task
 
 POOL, CHECK, AUDIT, REVIEW = "pool.csv", "check.csv", "audit.csv", "review.csv"
 AFTER_A_RUN = (AUDIT, REVIEW)
+SHEETS = (POOL, CHECK, *AFTER_A_RUN)
 COLUMNS = ("id", "text", "label", "note", "key")
 CODER_PREFIX = "label_"
 SKIP = "skip"
 CELL_CHARACTERS = 30_000  # Excel spills a longer cell into the rows below
-_KEY_PREFIX = "k"  # a spreadsheet would turn a hash such as 12e34 into a number
+KEY_PREFIX = "k"  # a spreadsheet would turn a hash such as 12e34 into a number
 
 
 def coder_columns(table: pd.DataFrame) -> list[str]:
@@ -112,7 +113,7 @@ class Sheet:
             table = self._with_remarks()
             rows = rows[~rows.index.isin(table.index) & ~rows.index.duplicated()]
             if len(rows) or not self.path.exists():
-                keys = _KEY_PREFIX + rows.index
+                keys = KEY_PREFIX + rows.index
                 rows = rows.assign(text=rows.text.str[:CELL_CHARACTERS], key=keys)
                 self.write(pd.concat([table, rows.astype("str")]).fillna(""))
 
@@ -178,7 +179,7 @@ def _keyed(path: Path) -> pd.DataFrame:
     if "text" not in table and "key" not in table:
         raise InputError(f"{path} has lost its text column. Restore it, or delete the file.")
     table = table.reindex(columns=list(dict.fromkeys([*table, *COLUMNS])), fill_value="")
-    stored = [key.strip().lower().removeprefix(_KEY_PREFIX) for key in table.key.tolist()]
+    stored = [key.strip().lower().removeprefix(KEY_PREFIX) for key in table.key.tolist()]
     shown = [text and text_key(text) for text in clean_texts(table.text).tolist()]
     # The coder judged the text in the row, so it counts if the keys were sorted apart.
     known = set(stored)

@@ -1,6 +1,7 @@
 """What a run did, in a few lines."""
 
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -29,6 +30,12 @@ class Summary:
     batches: int = 0  # outstanding at the providers
     stopped: str = ""  # why rows are pending, and what to do
     path: str = ""
+
+    @classmethod
+    def of_counts(cls, task: Task, stored: Mapping[str, Any], path: str) -> "Summary":
+        """The rows that `to_dict` counted, without that call's spending."""
+        counts = Counter(stored["sources"]), Counter(stored["labels"]), stored["shortened"]
+        return cls(task, *counts, path=path)
 
     def add(self, table: pd.DataFrame) -> None:
         self.sources.update(table.source.value_counts().to_dict())

@@ -9,13 +9,13 @@ import torch
 import transformers
 
 from poliprompt.classifiers import hub
+from poliprompt.classifiers.base import BLOCK
 from poliprompt.classifiers.classes import Floats
 from poliprompt.classifiers.int8 import int8_runner
 from poliprompt.errors import InputError, some
 from poliprompt.progress import bar
 
 BATCH_TOKENS = {"cpu": 1024, "mps": 4096, "cuda": 16384}
-BLOCK = 1024  # texts that are tokenized and sorted together
 
 
 def network_class(config: Any) -> Any:

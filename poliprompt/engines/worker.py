@@ -15,6 +15,7 @@ import pandas as pd
 import ray
 from ray.cloudpickle import loads
 
+from poliprompt.classifiers.base import BLOCK
 from poliprompt.errors import PoliPromptError
 from poliprompt.models.dispatcher import Dispatcher
 from poliprompt.models.record import Record
@@ -24,7 +25,7 @@ from poliprompt.voting.by_chunk import chunk_key, distinct_rows
 from poliprompt.voting.local import Unfitted
 from poliprompt.voting.pipeline import Pipeline
 
-PIECE = 1024  # texts. Encoders batch within blocks of this size, so they batch as in one process.
+PIECE = BLOCK  # so that encoders batch their texts as they do in one process
 Read = Callable[[], Iterable[pd.DataFrame]]
 Wanted = Mapping[str, Sequence[str]]  # by chunk key, the stages that the record lacks
 

@@ -23,7 +23,7 @@ from poliprompt.findings.written import Written
 from poliprompt.measures.articles import refuse_pending
 from poliprompt.models.record import Record
 from poliprompt.runs.replay import REPLAY, WITHHELD, decisions_digest
-from poliprompt.sheets import AUDIT, SKIP
+from poliprompt.sheets import AUDIT, KEY_PREFIX, SKIP
 from poliprompt.tables import find_column, table_writer, write_table
 
 OUTPUT = "output"
@@ -177,7 +177,7 @@ def _write_codes(labelled: Labelled, rows: pd.DataFrame, output: Path, texts: bo
     if (sheet := audit_sheet(labelled)).path.exists():
         codes = sheet.codes()
         label = codes.label.mask(codes.skipped, SKIP)
-        shared = pd.DataFrame({"id": codes.id, "label": label, "key": "k" + codes.index})
+        shared = pd.DataFrame({"id": codes.id, "label": label, "key": KEY_PREFIX + codes.index})
         write_table(shared, output / AUDIT)
 
 

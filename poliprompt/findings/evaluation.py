@@ -12,7 +12,7 @@ from poliprompt.findings.doubts import contradicted, split_votes
 from poliprompt.findings.labelled import Labelled, RunLike, rows_where
 from poliprompt.measures import scores as scoring
 from poliprompt.measures.columns import listed
-from poliprompt.measures.display import Part, Shown, by_row, with_interval
+from poliprompt.measures.display import Part, Shown, by_row, with_intervals
 from poliprompt.measures.scorecard import Comparison, Scores
 from poliprompt.measures.scores import MAIN_SCORES, Breakdown
 
@@ -182,10 +182,5 @@ def _table(lines: dict[str, dict[str, float]], title: str) -> pd.DataFrame:
 
 
 def _readable(table: pd.DataFrame) -> pd.DataFrame:
-    """A table of groups, with each score and its interval in one cell."""
-    cells = {
-        name: [with_interval(*row) for row in table[[name, f"{name}_low", f"{name}_high"]].values]
-        for name in MAIN_SCORES
-        if name in table
-    }
-    return table[["n", "missing"]].assign(**cells)
+    scores = [name for name in MAIN_SCORES if name in table]
+    return with_intervals(table, scores)[["n", "missing", *scores]]

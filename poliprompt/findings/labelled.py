@@ -18,11 +18,13 @@ from poliprompt.progress import bar, note
 from poliprompt.runs import Run
 from poliprompt.runs.replay import with_shared_keys
 from poliprompt.settings import TaskSettings
+from poliprompt.sheets import SHEETS
 from poliprompt.tables import column_names, refuse_input, resolved
 
 RunLike: TypeAlias = "Run | str | Path"
 _OWN_FILES = re.compile(
-    r"labels(\.\d.*)?\.(csv|parquet)|(pool|check|audit|review)\.(csv|xlsx)|rules(\.previous)?\.txt"
+    r"labels(\.\d.*)?\.(csv|parquet)|rules(\.previous)?\.txt"
+    rf"|({'|'.join(Path(name).stem for name in SHEETS)})\.(csv|xlsx)"
 )
 CHUNK_ROWS = 50_000  # more than a run takes, since pandas has a cost for each chunk
 HELD_BYTES = 300_000_000  # of texts; a larger corpus is read again for the few that are shown

@@ -2,6 +2,7 @@
 
 import html
 import math
+from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 import pandas as pd
@@ -48,3 +49,12 @@ def with_interval(value: float, low: float, high: float) -> str:
 def by_row(table: pd.DataFrame | None) -> dict[str, Any] | None:
     """A table as a mapping from each row's name to its values."""
     return None if table is None else table.rename(index=str).to_dict("index")
+
+
+def with_intervals(table: pd.DataFrame, names: Sequence[str]) -> pd.DataFrame:
+    """The table with each score and its interval in one cell."""
+    for name in set(names) & set(table.columns):
+        ends = [f"{name}_low", f"{name}_high"]
+        cells = [with_interval(*row) for row in table[[name, *ends]].to_numpy()]
+        table = table.drop(columns=ends).assign(**{name: cells})
+    return table

@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from poliprompt.measures.display import Part, Shown, by_row, number, with_interval
+from poliprompt.measures.display import Part, Shown, by_row, number, with_interval, with_intervals
 from poliprompt.measures.metrics import PER_CLASS
 from poliprompt.measures.probabilities import Calibration
 
@@ -66,7 +66,7 @@ class Scores(Shown):
         parts: list[Part] = [
             f"{self.n:,} rows scored{how}; {self.missing:,} missing (a gold label, no prediction).",
             pd.DataFrame({"score [95% interval]": overall}),
-            _joined(self.per_class, (*PER_CLASS, "auc")),
+            with_intervals(self.per_class, (*PER_CLASS, "auc")),
             self.confusion,
         ]
         if self.calibration and self.auc is not None:
@@ -81,7 +81,7 @@ class Scores(Shown):
                 "as the gold labels, which a low mean error hides."
             )
         if self.groups is not None:
-            parts.append(_joined(self.groups, tuple(self.metrics)))
+            parts.append(with_intervals(self.groups, tuple(self.metrics)))
         return parts
 
 
@@ -104,12 +104,3 @@ class Comparison(Shown):
             f"{self.missing_b:,} in b. Differences are a less b, with paired 95% intervals.",
             self.table,
         ]
-
-
-def _joined(table: pd.DataFrame, names: tuple[str, ...]) -> pd.DataFrame:
-    """The table with each score and its interval in one cell."""
-    for name in set(names) & set(table.columns):
-        ends = [f"{name}_low", f"{name}_high"]
-        cells = [with_interval(*row) for row in table[[name, *ends]].to_numpy()]
-        table = table.drop(columns=ends).assign(**{name: cells})
-    return table

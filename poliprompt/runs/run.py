@@ -1,6 +1,5 @@
 """A run file as an object. Each method does the stages that it needs and that are not done."""
 
-from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -167,9 +166,8 @@ class Run:
         if not finished:
             return None
         if before["data"].get("ids") == survey.ids_digest and self.outputs.intact():
-            said = before["summary"]
-            counts = Counter(said["sources"]), Counter(said["labels"]), said["shortened"]
-            return self.shop.accounted(Summary(self.task, *counts, path=str(self.outputs.labels)))
+            kept = Summary.of_counts(self.task, before["summary"], str(self.outputs.labels))
+            return self.shop.accounted(kept)
         summary = self._label(team, survey, None, recall=True)
         return summary if summary.complete else None
 
