@@ -15,7 +15,6 @@ from poliprompt.hashing import digest
 from poliprompt.voting.base import CERTAIN, JUDGE, Chance, Team
 from poliprompt.voting.llm import LLMVoter
 from poliprompt.voting.local import Unfitted
-from poliprompt.voting.pipeline import first_voters
 from poliprompt.voting.policies import load_policy
 from poliprompt.voting.student import STUDENT
 
@@ -77,23 +76,23 @@ def routed_team(fitting: Fitting, path: Path) -> Team:
             "could not be trusted. Undo that, or change the first run file and plan again."
         )
 
-    def taught(pupil: Fitting, lessons: Mapping[str, str]) -> Fitting:
-        voter = fit_local_voter(pupil, lessons, path.parent, frozen=True)
-        pupil.pool_classifiers = {voter.kind: voter}
-        return pupil
+    def classifiers(lessons: Mapping[str, str]) -> dict[str, PoolClassifier]:
+        return {"combined": fit_local_voter(fitting, lessons, path.parent, frozen=True)}
 
     if LOCAL in fitting.panel.voters and "lessons" in saved:
-        taught(fitting, saved["lessons"])
+        fitting.pool_classifiers = classifiers(saved["lessons"])
     team = fitting.scheme_team()
     voters, columns = dict(team.voters), list(team.columns)
     if saved["judge_votes"]:
         voters[JUDGE] = LLMVoter(fitting.panel.judge, fitting.briefing, pack=fitting.settings.pack)
     if "student" in saved:
-        voters[STUDENT] = taught(fitting.varied(), saved["student"]).local_voter(PoolFitted(LOCAL))
+        pupil = fitting.varied()
+        pupil.pool_classifiers = classifiers(saved["student"])
+        voters[STUDENT] = pupil.local_voter(PoolFitted(LOCAL))
         columns.insert(0, STUDENT)
     policy, seen = load_policy(fitting.task, saved["policy"]), team.seen.union(saved["seen"])
     team = replace(team, voters=voters, columns=columns, policy=policy, seen=seen)
-    if any(isinstance(voters[name], Unfitted) for name in first_voters(team)):
+    if any(isinstance(voters[name], Unfitted) for name in columns):
         # An estimate cannot tell which rows this voter would settle, but the pilot saw how many.
         asked = tuple(saved.get("asked", CERTAIN))
         return replace(team, policy=_AllAtOnce(columns, policy.later), asked=asked)

@@ -11,7 +11,7 @@ from poliprompt.answers import Answer
 from poliprompt.classifiers.local.decision import Floats
 from poliprompt.planning.pilot import JUDGE_ALONE, JUDGE_VOTES
 from poliprompt.planning.styles import Style, Styles
-from poliprompt.voting.base import CERTAIN, JUDGE, Chance, Decision, Policy
+from poliprompt.voting.base import CERTAIN, JUDGE, Chance, Decision, Policy, chance_seen
 from poliprompt.voting.scheme import Scheme
 
 Rows = Sequence[Mapping[str, Answer]]  # each pilot row's answers, by voter
@@ -29,11 +29,16 @@ class Option:
     usd: Floats  # for each row
     judged: float  # the share of rows
     router: Policy | None = None  # if the keys of a run file cannot say it all
-    asked: Chance = CERTAIN  # the share of rows that reach the last of the voters
+    asked: Chance = CERTAIN  # how much of the voters' cost for all rows it pays
 
 
 def usd_of(rows: Rows, voters: Sequence[str]) -> Floats:
     return np.array([sum(row[name].usd for name in voters) for row in rows], float)
+
+
+def chance_asked(share: float, rows: int) -> Chance:
+    """Other texts may all be hard ones, so an estimate's high end counts on no saving."""
+    return *chance_seen(share, rows)[:2], 1.0
 
 
 def replayed(

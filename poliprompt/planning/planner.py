@@ -13,7 +13,7 @@ from poliprompt.planning.candidates import all_options
 from poliprompt.planning.checks import human_labels
 from poliprompt.planning.choice import choose
 from poliprompt.planning.pilot import JUDGE_VOTES, Heard, Pilot
-from poliprompt.planning.plan_file import retire_plan, write_plan
+from poliprompt.planning.plan_file import retire_plan
 from poliprompt.planning.result import Plan, frontier, lines_of
 from poliprompt.planning.routes import ROUTER
 from poliprompt.planning.scoring import Scoreboard, metric_named
@@ -81,11 +81,11 @@ def plan(
             budget = run.settings.budget_usd if max_usd is None else max_usd
             winner = Winner(run, options[at], lines[at], won.reason, budget, human, known)
             unlabelled = lessons.for_the_plan(fitting, sample, human)
-            if saving and at and lines[at].usd and unlabelled:
+            if saving and unlabelled and 0 < lines[at].usd < lines[0].usd:
                 lead = lines[at].score - lines[0].score
                 table = table_of(unlabelled, languages)
                 winner = winner.taught(table, gold, metric, lead, sample.distinct)
-            path = write_plan(run, winner.keys(), f"{winner.line.name}. {winner.reason}")
+            path = winner.write()
         chosen = winner.line if winner else None
         return Plan(
             chosen=chosen,

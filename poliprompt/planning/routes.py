@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from poliprompt.classifiers.local.decision import Floats
-from poliprompt.planning.options import JUDGES, Option, Rows, usd_of
+from poliprompt.planning.options import JUDGES, Option, Rows, chance_asked, usd_of
 from poliprompt.planning.pilot import JUDGE_ALONE
 from poliprompt.planning.stacking import EVERY_ROW, Stack, lean_of
 from poliprompt.planning.styles import Style
@@ -86,7 +86,8 @@ class Routes:
         rounds = [replace(stack.round, most_risk=most_risk) for stack, most_risk in steps]
         router = Router(self.task, rounds, self._lean, chance)
         judged = float(open_rows.mean()) if judge else 0.0
-        asked = CERTAIN if last == count else chance_seen(last / count, count)
+        share = np.average(reached, weights=stack.usd + 1e-12)
+        asked = CERTAIN if last == count else chance_asked(float(share), count)
         return Option(
             name, self.style, router.voters, judge, labels.tolist(), usd, judged, router, asked
         )

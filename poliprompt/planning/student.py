@@ -1,15 +1,14 @@
 """A student learns from the winning plan, and takes the rows that it would label as well."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple, cast
 
 import numpy as np
 
-from poliprompt.answers import Answer
 from poliprompt.classifiers.local.decision import Floats, one_hot
-from poliprompt.planning.options import Rows
+from poliprompt.planning.options import Rows, chance_asked
 from poliprompt.planning.scoring import Scoreboard
 from poliprompt.planning.stacking import Stack, fit_weights, lean_of
 from poliprompt.task import Task
@@ -18,7 +17,7 @@ from poliprompt.voting.router import Router, beliefs, pick, signals
 from poliprompt.voting.student import STUDENT, StudentFirst
 
 PLAN = "the plan"  # as a voter: its final label
-PASSED_SHARES = np.linspace(0.98, 0, 50)
+PASSED_SHARES = np.linspace(0.98, 0.02, 49)
 WORST_LOSS = 0.03  # of score, even if every label that the student changes was right
 DRAWS = 10  # of each text's unknown true label
 
@@ -28,7 +27,7 @@ class Student(NamedTuple):
 
     policy: StudentFirst
     settled: float  # the share of rows
-    asked: Chance  # the share of rows that reach a paid model
+    asked: Chance  # as an `Option` has it
     judged: float
     loss: float  # of score, as expected; 0 where a gain is expected
     usd: float  # for a row
@@ -42,13 +41,12 @@ class Exam:
     task: Task
     metric: str
     rows: Rows  # random texts, with all the answers that the plan asked for
-    free: Sequence[str]  # the student, and the local voters that the plan asks first
     coded: Rows
     gold: Sequence[str]  # the human labels of `coded`
 
     def best(self, plan: Policy, allowance: float) -> Student | None:
         """The student that settles most rows for an expected loss of at most `allowance`."""
-        stack = Stack.fit(self.task, self._labels, self._lean, self.rows, self.free)
+        stack = Stack.fit(self.task, self._labels, self._lean, self.rows, [STUDENT])
         risks = [stack.passing_on(share) for share in PASSED_SHARES]
         mixed = [np.where(stack.risk <= r, stack.labels, self._labels).tolist() for r in risks]
         bounded = int(np.cumprod(self._worst_losses(mixed) <= WORST_LOSS).sum())
@@ -60,11 +58,13 @@ class Exam:
         usd = np.array([sum(answer.usd for answer in row.values()) for row in self.rows])
         judged = passed & [JUDGE in row for row in self.rows]
         paid = int((passed & (usd > 0)).sum())
+        first = np.array([next((a.usd for a in row.values() if a.usd), 0) for row in self.rows])
+        kept = np.average(passed, weights=first + 1e-12)
         router = Router(self.task, [replace(stack.round, most_risk=risk)], self._lean, None)
         return Student(
             StudentFirst(router, plan, chance_seen(int(judged.sum()) / max(paid, 1), paid)),
             settled=float(1 - passed.mean()),
-            asked=chance_seen(paid / len(usd), len(usd)),
+            asked=chance_asked(float(kept * (usd > 0).mean()), len(usd)),
             judged=float(judged.mean()),
             loss=max(float(losses[allowed[-1]]), 0),
             usd=float((usd * passed).mean()),
@@ -93,7 +93,7 @@ class Exam:
         scores = Scoreboard(self.task, self.metric, truths, plans).scores
         return scores[0] - scores[1:]
 
-    def _heard(self, rows: Sequence[Mapping[str, Answer]]) -> Floats:
+    def _heard(self, rows: Rows) -> Floats:
         votes = [signals(self.task, [row[name] for row in rows]) for name in (STUDENT, PLAN)]
         return np.concatenate(votes, axis=1)
 

@@ -3,19 +3,23 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
+import numpy as np
 import pandas as pd
 
 from poliprompt.annotation.dry_run import dry_run
 from poliprompt.annotation.estimate import Estimate, StageEstimate
 from poliprompt.annotation.fitting import Fitting
 from poliprompt.annotation.guard import check_before_spending
-from poliprompt.answers import PENDING, Answer
+from poliprompt.answers import PENDING
+from poliprompt.classifiers.local.decision import Floats
 from poliprompt.display import dollars
 from poliprompt.errors import Incomplete
 from poliprompt.models.dispatcher import Dispatcher
+from poliprompt.models.messages import Usage
+from poliprompt.models.tokens import count_tokens
 from poliprompt.pool.sample import Sample
 from poliprompt.progress import note
-from poliprompt.voting.base import Row, Voter
+from poliprompt.voting.base import Row
 from poliprompt.voting.llm import LLMVoter
 from poliprompt.voting.pipeline import Pipeline
 
@@ -62,16 +66,20 @@ def ask(fitting: Fitting, table: pd.DataFrame, on_decided: Callable[[int], objec
             "The budget ran out during the pilot. Its answers are kept: raise "
             "--pilot-usd or budget_usd, and plan again."
         )
-    for row in chunk.rows.values():
-        if PENDING in row.answers.values():
-            raise Incomplete("A batch holds some answers. First: poliprompt run RUN")
-        if fitting.settings.batch:
-            row.answers = {n: _in_a_batch(team.voters[n], one) for n, one in row.answers.items()}
-    return list(chunk.rows.values())
+    rows = list(chunk.rows.values())
+    if any(PENDING in row.answers.values() for row in rows):
+        raise Incomplete("A batch holds some answers. First: poliprompt run RUN")
+    for name, voter in team.voters.items():
+        if isinstance(voter, LLMVoter) and (asked := [r for r in rows if name in r.answers]):
+            costs = _costs(voter, asked, name, fitting.settings.batch)
+            for row, usd in zip(asked, costs.tolist(), strict=True):
+                row.answers[name] = row.answers[name]._replace(usd=usd)
+    return rows
 
 
-def _in_a_batch(voter: Voter, answer: Answer) -> Answer:
-    model = voter.model if isinstance(voter, LLMVoter) else None
-    if model and model.price and model.takes_batches:
-        return answer._replace(usd=answer.usd * model.price.batch)
-    return answer
+def _costs(voter: LLMVoter, rows: Sequence[Row], name: str, batch: bool) -> Floats:
+    model, usd = voter.model, np.array([row.answers[name].usd for row in rows], float)
+    if voter.pack > 1:  # its bill was split evenly, but a plan may ask only about the long texts
+        own = np.array([model.usd(Usage(count_tokens(row.text))) for row in rows])
+        usd = usd.mean() + (own - own.mean()) * min(usd.sum() / max(own.sum(), 1e-12), 1)
+    return usd * model.price.batch if batch and model.price and model.takes_batches else usd

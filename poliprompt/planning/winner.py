@@ -1,10 +1,11 @@
 """The plan that won, on its way to a run file: on a large corpus it gains a student.
 
-The student's lessons are rows that the run must label anyway, so they add nothing to the bill.
+The student's lessons are rows that the plan would be paid for in any run without a student.
 """
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any, cast
 
 import pandas as pd
@@ -12,10 +13,10 @@ import pandas as pd
 from poliprompt.annotation.fitting import Fitting
 from poliprompt.annotation.routing import ROUTER_FOLDER, fit_local_voter
 from poliprompt.answers import Answer
-from poliprompt.errors import Incomplete
+from poliprompt.errors import Incomplete, PoliPromptError
 from poliprompt.planning.candidates import embedding_usd, embeds
 from poliprompt.planning.options import Option
-from poliprompt.planning.plan_file import fitting_of, plan_keys
+from poliprompt.planning.plan_file import fitting_of, plan_keys, write_plan
 from poliprompt.planning.result import Line
 from poliprompt.planning.student import PLAN, Exam, Student
 from poliprompt.planning.trials import approve, ask, dry_copy, priced
@@ -23,7 +24,6 @@ from poliprompt.progress import bar
 from poliprompt.runs import Run
 from poliprompt.voting.base import Decision, Row
 from poliprompt.voting.local import to_answers
-from poliprompt.voting.pipeline import first_voters
 from poliprompt.voting.student import STUDENT
 
 # A student may be expected to cost this share of the winner's lead over the scheme, up to a limit.
@@ -44,51 +44,54 @@ class Winner:
     student: Student | None = None
     lessons: Mapping[str, str] = field(default_factory=dict)  # what the student has learnt
 
-    def keys(self) -> dict[str, Any]:
-        option, lessons = self.option, {"lessons": self.known} if self.option.router else {}
-        if self.student:
-            option = replace(option, router=self.student.policy, asked=self.student.asked)
-            lessons["student"] = self.lessons
-        return plan_keys(self.run, option, self.budget, self.human, lessons)
+    def write(self) -> Path:
+        return write_plan(self.run, self._save_router(), f"{self.line.name}. {self.reason}")
 
     def taught(
         self, table: pd.DataFrame, gold: Mapping[str, str], metric: str, lead: float, texts: int
     ) -> "Winner":
         """With a student that learns from `table`, if that saves money on a corpus of `texts`."""
-        plan = fitting_of(self.run, self.keys())
+        plan = fitting_of(self.run, self._save_router())
         try:
             rows = _label(plan, table)
             lessons = {row.text: _label_of(row) for row in rows} | dict(self.known)
             exam = self._exam(plan, rows, lessons, gold, metric)
-        except Incomplete as short:  # the pilot is paid for, and its plan stands
-            return replace(self, reason=f"{self.reason}\nIt has no student yet. {short}")
-        student = exam.best(plan.team.policy, min(LEAD_SPENT * lead, MOST_LOSS))
-        said = (
-            f"{self.reason}\nIt labelled {len(rows):,} of the run's texts now, as lessons for a "
-            "student. The run reuses those answers."
-        )
+        except PoliPromptError as cause:  # the pilot is paid for, and its plan stands
+            return self._saying(f"It has no student yet. {cause}")
+        said = f"It labelled {len(rows):,} of the run's texts now, as lessons for a student."
+        unaided = self._saying(f"{said} The run reuses them. The student would save too little.")
+        if not (student := exam.best(plan.team.policy, min(LEAD_SPENT * lead, MOST_LOSS))):
+            return unaided
         vectors = float(embedding_usd(plan, table.text.tolist()).mean())
-        usd = student.usd + vectors if student else 0
-        without = student.usd_without + vectors * embeds(self.option) if student else 0
-        if not student or usd >= (1 - LEAST_SAVING) * without:
-            return replace(
-                self, reason=f"{said} The student would save too little: it is left out."
-            )
+        usd, without = student.usd + vectors, student.usd_without + vectors * embeds(self.option)
+        if (saving := (1 - usd / max(without, 1e-12)) * (1 - len(table) / texts)) < LEAST_SAVING:
+            return unaided
+        as_voter = self.option.judged * (1 - student.settled)
         line = replace(
             self.line,
             name=f"student, then {self.line.name}",
             score=self.line.score - student.loss,
             low=self.line.low - student.loss,
-            judged=student.judged,
+            judged=student.judged if self.option.judge else as_voter,
             usd_per_thousand=usd * 1000,
             usd=usd * texts,
         )
-        said += (
-            f"\nThe student goes first, and settles {student.settled:.0%} of the texts. That cuts "
-            f"the cost by another {1 - usd / without:.0%}, for an expected loss of "
+        return replace(self, line=line, student=student, lessons=lessons)._saying(
+            f"{said}\nThe student goes first, and settles {student.settled:.0%} of the texts. With "
+            f"its lessons paid for, that saves another {saving:.0%}, for an expected loss of "
             f"{student.loss:.3f} in {metric}."
         )
-        return replace(self, line=line, reason=said, student=student, lessons=lessons)
+
+    def _saying(self, more: str) -> "Winner":
+        return replace(self, reason=f"{self.reason}\n{more}")
+
+    def _save_router(self) -> dict[str, Any]:
+        """Returns the keys of the run file, which name the router if there is one."""
+        option, lessons = self.option, {"lessons": self.known} if self.option.router else {}
+        if self.student:
+            option = replace(option, router=self.student.policy, asked=self.student.asked)
+            lessons["student"] = self.lessons
+        return plan_keys(self.run, option, self.budget, self.human, lessons)
 
     def _exam(
         self,
@@ -102,13 +105,12 @@ class Winner:
         classifier = fit_local_voter(pupil, lessons, self.run.output / ROUTER_FOLDER)
         texts = [*gold, *(row.text for row in rows)]
         votes = dict(zip(texts, to_answers(classifier.predict(texts), STUDENT), strict=True))
-        local = [name for name in first_voters(plan.team) if plan.team.voters[name].local]
         uncoded = [r.answers | {STUDENT: votes[r.text], PLAN: Answer(_label_of(r))} for r in rows]
         coded = [
             {STUDENT: votes[text], PLAN: Answer(label)}
             for text, label in zip(gold, self.option.labels, strict=True)
         ]
-        return Exam(plan.task, metric, uncoded, [STUDENT, *local], coded, list(gold.values()))
+        return Exam(plan.task, metric, uncoded, coded, list(gold.values()))
 
 
 def _label(plan: Fitting, table: pd.DataFrame) -> list[Row]:

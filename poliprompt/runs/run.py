@@ -110,8 +110,8 @@ class Run:
     def _fill_record(self, team: Team, survey: Survey) -> None:
         from poliprompt.engines.cluster import fill_record
 
-        embedding_voters = set(self.shop.panel.local_kinds) - {"lexical"} or STUDENT in team.voters
-        embeds = briefing_of(team) or embedding_voters
+        kinds = set(self.shop.panel.local_kinds) - {"lexical"}
+        embeds = briefing_of(team) or kinds or STUDENT in team.voters
         if embeds and isinstance(self.shop.fitting.embedder, HostedEmbedder):
             note("A hosted embedder is paid for, so this run stays in one process, without Ray.")
             return

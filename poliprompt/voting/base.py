@@ -65,7 +65,7 @@ class Team:
     columns: Sequence[str]  # the voters that get a column in the labels
     human: Mapping[str, str]  # codes by text key
     seen: frozenset[str]  # the keys of texts whose labels shaped a model
-    asked: Chance = CERTAIN  # for estimates: the share of rows that the first voters see
+    asked: Chance = CERTAIN  # for estimates: how much of the corpus the voters are paid for
 
 
 def chance_seen(share: float, rows: int) -> Chance:

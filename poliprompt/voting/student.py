@@ -1,8 +1,8 @@
-"""A policy in front of a plan: free voters settle the rows that they would label as it does."""
+"""A policy in front of a plan: a student settles the rows that it would label as the plan does."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, cast
+from typing import Any
 
 from poliprompt.answers import Answer
 from poliprompt.voting.base import Chance, Decision, Policy
@@ -13,7 +13,7 @@ STUDENT = "local/student"
 
 @dataclass(frozen=True)
 class StudentFirst:
-    router: Router  # of one round: the student, and the local voters that the plan asks first
+    router: Router  # of one round, with the student alone
     plan: Policy
     judged: Chance  # among the rows that reach a paid model, which are now the harder ones
 
@@ -22,12 +22,11 @@ class StudentFirst:
         return dict.fromkeys(self.plan.later, self.judged)
 
     def step(self, answers: Mapping[str, Answer]) -> Decision | Sequence[str]:
-        if len(answers) <= len(self.router.voters):
+        if len(answers) <= 1:
             move = self.router.step(answers)
             if not isinstance(move, Decision) or move.label:
                 return move
-        first = cast(Sequence[str], self.plan.step({}))
-        return [name for name in first if name not in answers] or self.plan.step(answers)
+        return self.plan.step({name: one for name, one in answers.items() if name != STUDENT})
 
     def to_dict(self) -> dict[str, Any]:
         parts = {"router": self.router.to_dict(), "plan": self.plan.to_dict()}

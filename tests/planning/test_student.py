@@ -1,6 +1,7 @@
 """The student that goes before a plan: how much it may take, and what becomes of its run."""
 
 import json
+import shutil
 import zipfile
 
 import numpy as np
@@ -9,7 +10,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from poliprompt.annotation import guard
 from poliprompt.answers import Answer
+from poliprompt.models.tokens import count_tokens
 from poliprompt.planning import lessons, plan
 from poliprompt.planning.options import walk
 from poliprompt.planning.student import PLAN, Exam
@@ -43,7 +46,7 @@ def answered(seed, count, right, skill, shares=None):
 
 def exam(seed, right, skill, task=TASK, shares=None):
     rows = answered(seed, 600, right, skill, shares)[0]
-    return Exam(task, "macro_f1", rows, [STUDENT], *answered(seed + 1, 200, right, skill))
+    return Exam(task, "macro_f1", rows, *answered(seed + 1, 200, right, skill))
 
 
 @settings(max_examples=5)
@@ -127,7 +130,10 @@ def test_a_student_s_run_is_priced_frozen_reported_and_shared(wordy, server):
     project.file = run.path
     assert STUDENT in project.cli("evaluate").stdout
     project.cli("report")
-    assert "fitted once on a random sample" in (run.output / "report.html").read_text()
+    others = after.filter(regex="^openai/|^local/combined$")
+    settled = (others.isna().all(axis=1) & (after.source != "human")).sum()
+    assert settled > 700
+    assert f"only voter decided {settled:,} texts" in (run.output / "report.html").read_text()
     project.cli("bundle", "--no-texts")
     with zipfile.ZipFile(run.output / "bundle.zip") as archive:
         archive.extractall(project.folder / "shared")
@@ -144,7 +150,30 @@ def test_a_budget_that_covers_only_the_pilot_still_gives_a_plan(wordy, monkeypat
     found = plan(project.file, labels=100, pilot_usd=0)
     assert found.chosen == plain.chosen and found.pilot_usd == 0
     assert "no student yet" in found.reason and "--pilot-usd" in found.reason
+    with monkeypatch.context() as wary:
+        wary.setattr(guard, "ASK_ABOVE_USD", 0)
+        assert "no student yet. This would cost" in plan(project.file, labels=100).reason
     assert plan(project.file, labels=100).student_share
+
+
+def test_a_plan_is_priced_rightly_if_only_the_long_texts_are_hard(world, wordy, server):
+    def with_long_texts(rows):
+        project, table = wordy(rows), world.table
+        long = table.id % 8 == 0
+        table.loc[long, "text"] = [f"{'nothing much ' * 150}, story {n}." for n in table.id[long]]
+        world.topics |= dict(zip(table.text, table.topic, strict=True))
+        return project.set(table)
+
+    server.count = count_tokens
+    found = plan(with_long_texts(1200).file, labels=100)
+    forget_answers()
+    run = Run(found.path)
+    assert found.student_share and run.run().usd == pytest.approx(found.chosen.usd, rel=0.3)
+    with_long_texts(2400)  # their vectors are not bought yet, so the student cannot be asked
+    forget_answers()
+    shutil.rmtree(run.output)
+    estimate = Run(found.path).estimate()
+    assert Run(found.path).run().usd == pytest.approx(estimate.usd, rel=0.3)
 
 
 def test_the_judge_teaches_first_on_a_huge_corpus_and_a_batch_waits_for_one(wordy, monkeypatch):

@@ -35,6 +35,7 @@ def methods(labelled: Labelled, table: pd.DataFrame, evaluation: Evaluation | No
         f"(seed {manifest['settings']['seed']}; run of {manifest['written'][:10]}), asking "
         f"“{task.question}” and assigning {_TYPES[task.type]} {labels}.",
         *_pool(manifest),
+        *_student(labelled, table),
         *_models(manifest, task.tolerance),
         f"Of all texts, {_and(outcomes)}.",
         *_validation(evaluation),
@@ -70,17 +71,21 @@ def _pool(manifest: dict[str, Any]) -> Iterator[str]:
         )
 
 
-def _models(manifest: dict[str, Any], tolerance: int) -> Iterator[str]:
-    settings, voters = manifest["settings"], manifest["columns"]
-    if manifest["rules"]:
-        yield "The prompts included written coding rules."
-    policy = manifest["policy"]
-    if policy["kind"] == "student":
-        policy, voters = policy["plan"], [name for name in voters if name != STUDENT]
+def _student(labelled: Labelled, table: pd.DataFrame) -> Iterator[str]:
+    if STUDENT in labelled.voters:
+        settled = (table.source == "voter") & (table[labelled.voters].count(axis=1) == 1)
         yield (
             "A local classifier, fitted once on a random sample of texts that the models had "
-            "labelled, settled the texts of which it was sure. The rest were treated as follows."
+            f"labelled, went first, and as the only voter decided {settled.sum():,} texts. The "
+            "rest were treated as follows."
         )
+
+
+def _models(manifest: dict[str, Any], tolerance: int) -> Iterator[str]:
+    settings, policy = manifest["settings"], manifest["policy"].get("plan", manifest["policy"])
+    voters = [name for name in manifest["columns"] if name != STUDENT]
+    if manifest["rules"]:
+        yield "The prompts included written coding rules."
     if policy["kind"] != "scheme":
         yield f"A router, fitted on a pilot, chose for each text which of {_and(voters)} to ask."
     else:
