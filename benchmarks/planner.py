@@ -66,6 +66,7 @@ def serve(server: Server, table: pd.DataFrame) -> None:
 class Case:
     def __init__(self, server: Server, table: pd.DataFrame, voters: list[str], judge: str) -> None:
         self.table, self.local, self.scheme = table, LOCAL in voters, None
+        self.coded = len(table)  # the rows whose labels the planner may draw
         self.settings = {
             "data": {"path": "data.csv", "gold": "label"},
             "task": {"question": "Which label fits the text?", "labels": sorted(set(table.label))},
@@ -80,7 +81,8 @@ class Case:
         With `cached`, the plan's run reuses the pilot's answers, as it does for a user.
         """
         with tempfile.TemporaryDirectory() as scratch:
-            self.table[["text", "label"]].to_csv(Path(scratch, "data.csv"), index=False)
+            data = self.table[["text"]].assign(label=self.table.label.iloc[: self.coded])
+            data.to_csv(Path(scratch, "data.csv"), index=False)
             planned, unplanned = Path(scratch, "planned.yaml"), Path(scratch, "scheme.yaml")
             for path in (planned, unplanned):
                 path.write_text(yaml.safe_dump(self.settings | keys))

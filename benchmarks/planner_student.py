@@ -5,6 +5,9 @@
 Each model is right with a fixed chance, and all of them err more often on the same hard ads. Each
 corpus is planned and run twice from an empty cache, without a student and with one. `labelling` is
 the whole bill less the pilot, so it includes the student's lessons, for 1,000 uncoded ads.
+
+Which plan wins depends on the 200 human labels. `--same-labels` gives every size the same random
+ones, and no pool, so that only the corpus grows.
 """
 
 import math
@@ -33,14 +36,16 @@ def simulated(ads: pd.DataFrame, seed: int) -> pd.DataFrame:
     return ads.assign(model_label=ads["first"].where(ads["first"] == ads.second, ads.strong))
 
 
-def trial(ads: pd.DataFrame, seed: int, metric: str) -> dict:
+def trial(ads: pd.DataFrame, seed: int, metric: str, same_labels: bool) -> dict:
+    keys = PACKED | {"seed": seed} | ({"pool": {"size": 0}} if same_labels else {})
     with Server(keep_calls=False) as server:
         case = Case(server, ads, ["first", "second"], "strong")
         case.scheme = ads, np.nan  # its labels follow from the simulated answers
+        case.coded = planner.LABELS if same_labels else len(ads)
         with patch.object(lessons, "LARGE_CORPUS", math.inf):
-            taught = alone = case.trial(metric, cached=True, seed=seed, **PACKED)
+            taught = alone = case.trial(metric, cached=True, **keys)
         if len(ads) >= lessons.LARGE_CORPUS:
-            taught = case.trial(metric, cached=True, seed=seed, **PACKED)
+            taught = case.trial(metric, cached=True, **keys)
     bill, thousands = taught["pilot_usd"] + taught["plan_usd"], (len(ads) - planner.LABELS) / 1000
     return {
         "scheme_score": alone["scheme_score"],
@@ -61,12 +66,16 @@ def main() -> None:
     parser.add_argument("--sizes", nargs="+", type=int, default=[1000, 3000, 9000])
     parser.add_argument("--metric", choices=["macro_f1", "accuracy"], default="macro_f1")
     parser.add_argument("--column", default="tone", help="or an issue, such as iss_healthcare")
+    parser.add_argument("--same-labels", action="store_true")
     given = parser.parse_args()
     ads = pd.read_csv(given.folder / "campaign_ads_2018" / "campaign_ads_2018.csv", dtype=str)
     ads = ads.dropna(subset=["text", given.column])
     ads = ads.assign(text=clean_texts(ads.text), label=ads[given.column]).drop_duplicates("text")
     for size in given.sizes:
-        trials = [trial(simulated(ads, seed)[:size], seed, given.metric) for seed in given.seeds]
+        trials = [
+            trial(simulated(ads, seed)[:size], seed, given.metric, given.same_labels)
+            for seed in given.seeds
+        ]
         report(f"{min(size, len(ads))} ads", trials)
 
 
