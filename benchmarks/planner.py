@@ -19,7 +19,7 @@ import pandas as pd
 import yaml
 from sklearn.metrics import f1_score
 
-from poliprompt.planning import plan
+from poliprompt.planning import lessons, plan
 from poliprompt.runs import Run
 from poliprompt.store import open_cache
 from tests.server import Server, completion
@@ -151,7 +151,9 @@ def main() -> None:
     parser = arguments(__doc__)
     parser.add_argument("--cases", nargs="+", choices=CASES, default=["fpb", "fomc", "scotus"])
     parser.add_argument("--fixed", action="store_true")
+    parser.add_argument("--student-from", type=int, default=lessons.LARGE_CORPUS, metavar="TEXTS")
     given = parser.parse_args()
+    lessons.LARGE_CORPUS = given.student_from
     for case in given.cases:
         name, voters, judge = CASES[case]
         table = pd.read_csv(given.folder / name / f"{name}.csv", dtype=str, keep_default_na=False)

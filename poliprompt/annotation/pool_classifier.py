@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from functools import cache
 from typing import TYPE_CHECKING
 
-import numpy as np
 import pandas as pd
 
 from poliprompt import __version__
@@ -34,15 +33,7 @@ class PoolClassifier:
 
     def predict(self, texts: Sequence[str], languages: Sequence[str] | None = None) -> Predictions:
         """A coded text gets the vote of a model that did not see its code."""
-        found = self.models().predict(self.kind, texts)
-        held_out = self.models().held_out(self.kind)
-        assert found.probabilities is not None and held_out.probabilities is not None
-        labels, probabilities = list(found.labels), np.array(found.probabilities)
-        position = {text: at for at, text in enumerate(self.coded)}
-        for row, text in enumerate(texts):
-            if (at := position.get(text)) is not None:
-                labels[row], probabilities[row] = held_out.labels[at], held_out.probabilities[at]
-        return Predictions(labels, probabilities, found.shortened)
+        return self.models().predict(self.kind, texts, self.coded)
 
 
 def fit_pool_classifiers(

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +22,7 @@ from poliprompt.voting.student import STUDENT
 LOCAL = "local/combined"  # beside a router, this voter is the one that the planner fitted
 ROUTER_FOLDER = "router"
 STUDENT_FORMAT = 2  # of a router's file that has a student
+SAMPLE_CHARACTERS = 4_000_000  # of uncoded texts; with more, long ones take most of planning
 
 
 def fit_local_voter(
@@ -34,8 +36,10 @@ def fit_local_voter(
     state = State(folder := folder / f"student-{inputs[:8]}")
     if frozen and not folder.exists():
         raise InputError(f"The router's local voter, {folder}, is gone. Restore it, or plan again.")
+    totals = accumulate(map(len, fitting.sample))
+    sample = fitting.sample[: sum(total <= SAMPLE_CHARACTERS for total in totals)]
     [voter] = fit_pool_classifiers(
-        fitting.task, taught.texts, taught.labels, fitting.sample, fitting.embedder,
+        fitting.task, taught.texts, taught.labels, sample, fitting.embedder,
         fitting.settings.seed, ["combined"], state,
     ).values()  # fmt: skip
     return voter

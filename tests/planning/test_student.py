@@ -176,6 +176,19 @@ def test_a_plan_is_priced_rightly_if_only_the_long_texts_are_hard(world, wordy, 
     assert Run(found.path).run().usd == pytest.approx(estimate.usd, rel=0.3)
 
 
+def test_a_student_learns_around_failed_votes(world, wordy, server):
+    def decide(call, text):
+        return "no idea" if text.endswith("00.") else world.answer(call.model, text)
+
+    server.decide = decide
+    project = wordy(voters=[server.model("a"), "local/lexical"], pool={"selector": "random"})
+    run = Run((found := plan(project.file, labels=150)).path)
+    run.run()
+    rows = run.outputs.rows()
+    assert found.student_share > 0.3 and (rows.source == "failed").sum() < 12
+    assert (rows.label.to_numpy() == world.table.topic).mean() > 0.93
+
+
 def test_the_judge_teaches_first_on_a_huge_corpus_and_a_batch_waits_for_one(wordy, monkeypatch):
     found = plan(wordy(batch=True).file, labels=100)
     assert not found.judge_labels and "student" not in found.reason

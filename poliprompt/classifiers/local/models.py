@@ -46,11 +46,16 @@ class LocalModels:
             raise InputError(f"{folder} holds no classifiers for these labels. Delete it.")
         return cls(task, embedder, lambda: _read_arrays(folder / "local.safetensors"))
 
-    def predict(self, kind: str, texts: Sequence[str]) -> Predictions:
+    def predict(self, kind: str, texts: Sequence[str], coded: Sequence[str] = ()) -> Predictions:
+        """Given the `coded` texts in their order, each of them gets its held-out prediction."""
         from poliprompt.classifiers.local.terms import MAX_CHARACTERS
 
-        shortened = [len(text) > MAX_CHARACTERS for text in texts]
-        return self._predictions(self.logits(kind, texts), shortened)
+        position = {text: at for at, text in enumerate(coded)}
+        places = np.array([position.get(text, -1) for text in texts], int)
+        new = self.logits(kind, [text for text in texts if text not in position])
+        logits = self._arrays["held out"][kind][places].astype(new.dtype)
+        logits[places < 0] = new
+        return self._predictions(logits, [len(text) > MAX_CHARACTERS for text in texts])
 
     def held_out(self, kind: str) -> Predictions:
         """For each coded text, the prediction of a model that did not see its label."""
