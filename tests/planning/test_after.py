@@ -22,7 +22,8 @@ def test_a_routed_run_is_priced_scored_reported_and_shared(world, server, monkey
     project.cli("run")
     assert "320" in project.cli("evaluate").stdout
     project.cli("report")
-    assert "A router" in (project.output / "plan" / "report.html").read_text()
+    page = (project.output / "plan" / "report.html").read_text()
+    assert "A router" in page and "weighing of split votes decided" in page
 
     labels, calls = Run(found.path).outputs.rows(), len(server.calls)
     for flags in ([], ["--no-texts"]):

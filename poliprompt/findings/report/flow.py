@@ -25,8 +25,8 @@ LEFT, RIGHT = 108, 340
 
 
 def flow(table: pd.DataFrame, labelled: Labelled) -> dict[str, Any]:
-    decided = table.model_source
-    stages = [decided == "consensus", decided == "voter", split_votes(table, labelled)]
+    decided, split = table.model_source, split_votes(table, labelled)
+    stages = [decided == "consensus", (decided == "voter") & ~split, split]
     votes = np.select([*stages, ~decided.isin(["empty", "pending"])], range(4), 4)
     rows = table.groupby([votes, "source"]).size().unstack(fill_value=0)
     rows = rows[[source for source in OUTCOMES if source in rows]]

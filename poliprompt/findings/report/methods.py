@@ -22,6 +22,7 @@ _OUTCOMES = {
     "pending": "{} are still pending",
     "empty": "{} had no text",
 }
+_ROUTED = {"voter": "one voter or the router's weighing of split votes decided {}"}
 _TYPES = {"single": "one of", "multi": "any of", "ordinal": "one step of the scale"}
 
 
@@ -29,7 +30,8 @@ def methods(labelled: Labelled, table: pd.DataFrame, evaluation: Evaluation | No
     manifest, task = labelled.manifest, labelled.task
     labels = _and(task.labels) if len(task.labels) <= 12 else f"{len(task.labels)} labels"
     rows = table.source.value_counts()
-    outcomes = [said.format(f"{rows[name]:,}") for name, said in _OUTCOMES.items() if name in rows]
+    wording = _OUTCOMES | (_ROUTED if _policy(manifest) == "router" else {})
+    outcomes = [said.format(f"{rows[name]:,}") for name, said in wording.items() if name in rows]
     sentences = [
         f"We labelled {len(table):,} texts with PoliPrompt {manifest['versions']['poliprompt']} "
         f"(seed {manifest['settings']['seed']}; run of {manifest['written'][:10]}), asking "
@@ -44,6 +46,11 @@ def methods(labelled: Labelled, table: pd.DataFrame, evaluation: Evaluation | No
     if usage and all(line["usd"] is not None for line in usage):
         sentences.append(f"The requests cost {dollars(sum(line['usd'] for line in usage))}.")
     return " ".join(sentences)
+
+
+def _policy(manifest: dict[str, Any]) -> str:
+    """The kind of policy, behind a student if there is one."""
+    return manifest["policy"].get("plan", manifest["policy"])["kind"]
 
 
 def _pool(manifest: dict[str, Any]) -> Iterator[str]:
@@ -82,11 +89,11 @@ def _student(labelled: Labelled, table: pd.DataFrame) -> Iterator[str]:
 
 
 def _models(manifest: dict[str, Any], tolerance: int) -> Iterator[str]:
-    settings, policy = manifest["settings"], manifest["policy"].get("plan", manifest["policy"])
+    settings = manifest["settings"]
     voters = [name for name in manifest["columns"] if name != STUDENT]
     if manifest["rules"]:
         yield "The prompts included written coding rules."
-    if policy["kind"] != "scheme":
+    if _policy(manifest) == "router":
         yield f"A router, fitted on a pilot, chose for each text which of {_and(voters)} to ask."
     else:
         yield f"Each text was labelled by {_and(voters)}{', independently' * (len(voters) > 1)}."
