@@ -12,13 +12,12 @@ from poliprompt.annotation.routing import LOCAL
 from poliprompt.answers import Answer
 from poliprompt.classifiers.local.decision import Floats
 from poliprompt.embeddings.hosted import HostedEmbedder
-from poliprompt.models.messages import Usage
 from poliprompt.models.model import Model
-from poliprompt.models.tokens import count_tokens
 from poliprompt.planning.options import Option, Rows, pair_options, plain_options
 from poliprompt.planning.pilot import JUDGE_ALONE, Heard, Pilot
 from poliprompt.planning.routes import Routes
 from poliprompt.planning.styles import Style, Styles
+from poliprompt.planning.trials import reading_usd
 from poliprompt.voting.scheme import Scheme
 
 
@@ -62,5 +61,4 @@ def embeds(option: Option) -> bool:
 def embedding_usd(fitting: Fitting, texts: Sequence[str]) -> Floats:
     if not fitting.settings.embedder or not isinstance(fitting.embedder, HostedEmbedder):
         return np.zeros(len(texts))
-    model = fitting.panel.model(fitting.settings.embedder)
-    return np.array([model.usd(Usage(count_tokens(text))) for text in texts])
+    return reading_usd(fitting.embedder.model, texts)

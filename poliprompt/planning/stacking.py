@@ -41,10 +41,9 @@ class Stack(NamedTuple):
         earlier: Sequence[str] = (),
     ) -> "Stack":
         truth = one_hot(task, gold)
-        answers = [[row[name] for row in rows] for name in [*earlier, *voters]]
-        heard = np.concatenate([signals(task, given) for given in answers], axis=1)
+        heard = signals_of(task, rows, names := [*earlier, *voters])
         labels, risk = pick(task, held_out_beliefs(heard, truth), lean)
-        risk[np.any([[not answer.label for answer in given] for given in answers], axis=0)] = np.inf
+        risk[[not all(row[name].label for name in names) for row in rows]] = np.inf
         fitted = Round(list(voters), fit_weights(heard, truth), None)
         return cls(fitted, np.array(labels, object), risk, usd_of(rows, voters))
 
@@ -52,6 +51,10 @@ class Stack(NamedTuple):
         """The risk that this share of the rows exceeds."""
         known = self.risk[np.isfinite(self.risk)]
         return float(np.quantile(known, 1 - share)) if len(known) else EVERY_ROW
+
+
+def signals_of(task: Task, rows: Rows, voters: Sequence[str]) -> Floats:
+    return np.concatenate([signals(task, [row[name] for row in rows]) for name in voters], axis=1)
 
 
 def lean_of(task: Task, gold: Sequence[str], balanced: bool) -> Floats:

@@ -10,10 +10,10 @@ import numpy as np
 from poliprompt.classifiers.local.decision import Floats, one_hot
 from poliprompt.planning.options import Rows, chance_asked
 from poliprompt.planning.scoring import Scoreboard
-from poliprompt.planning.stacking import Stack, fit_weights, lean_of
+from poliprompt.planning.stacking import Stack, fit_weights, lean_of, signals_of
 from poliprompt.task import Task
 from poliprompt.voting.base import JUDGE, Chance, Policy, chance_seen
-from poliprompt.voting.router import Router, beliefs, pick, signals
+from poliprompt.voting.router import Router, beliefs, pick
 from poliprompt.voting.student import STUDENT, StudentFirst
 
 PLAN = "the plan"  # as a voter: its final label
@@ -87,15 +87,13 @@ class Exam:
 
     def _expected_losses(self, mixed: Sequence[list[str]]) -> Floats:
         """The plan errs too. The human labels tell who tends to be right where the two differ."""
-        weights = fit_weights(self._heard(self.coded), one_hot(self.task, self.gold))
-        truths = _drawn(self.task, beliefs(weights, self._heard(self.rows)))
+        coded = signals_of(self.task, self.coded, [STUDENT, PLAN])
+        weights = fit_weights(coded, one_hot(self.task, self.gold))
+        uncoded = signals_of(self.task, self.rows, [STUDENT, PLAN])
+        truths = _drawn(self.task, beliefs(weights, uncoded))
         plans = [labels * DRAWS for labels in [self._labels, *mixed]]
         scores = Scoreboard(self.task, self.metric, truths, plans).scores
         return scores[0] - scores[1:]
-
-    def _heard(self, rows: Rows) -> Floats:
-        votes = [signals(self.task, [row[name] for row in rows]) for name in (STUDENT, PLAN)]
-        return np.concatenate(votes, axis=1)
 
 
 def _drawn(task: Task, believed: Floats) -> list[str]:

@@ -14,8 +14,10 @@ from poliprompt.answers import PENDING
 from poliprompt.classifiers.local.decision import Floats
 from poliprompt.display import dollars
 from poliprompt.errors import Incomplete
+from poliprompt.models.batches import batchable
 from poliprompt.models.dispatcher import Dispatcher
 from poliprompt.models.messages import Usage
+from poliprompt.models.model import Model
 from poliprompt.models.tokens import count_tokens
 from poliprompt.pool.sample import Sample
 from poliprompt.progress import note
@@ -77,9 +79,14 @@ def ask(fitting: Fitting, table: pd.DataFrame, on_decided: Callable[[int], objec
     return rows
 
 
+def reading_usd(model: Model, texts: Sequence[str]) -> Floats:
+    """What each text's own tokens cost as input."""
+    return np.array([model.usd(Usage(count_tokens(text))) for text in texts])
+
+
 def _costs(voter: LLMVoter, rows: Sequence[Row], name: str, batch: bool) -> Floats:
     model, usd = voter.model, np.array([row.answers[name].usd for row in rows], float)
     if voter.pack > 1:  # its bill was split evenly, but a plan may ask only about the long texts
-        own = np.array([model.usd(Usage(count_tokens(row.text))) for row in rows])
+        own = reading_usd(model, [row.text for row in rows])
         usd = usd.mean() + (own - own.mean()) * min(usd.sum() / max(own.sum(), 1e-12), 1)
-    return usd * model.price.batch if batch and model.price and model.takes_batches else usd
+    return usd * model.price.batch if batch and model.price and batchable(voter) else usd
