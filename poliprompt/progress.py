@@ -1,15 +1,32 @@
 """Notes and progress bars, on standard error."""
 
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any
 
 from tqdm import tqdm
 
 from poliprompt.errors import with_run_file
 
+_said = ContextVar[set[str]]("said")
+
 
 def note(message: str) -> None:
-    tqdm.write(with_run_file(message), file=sys.stderr)
+    if message not in (said := _said.get(set())):
+        said.add(message)
+        tqdm.write(with_run_file(message), file=sys.stderr)
+
+
+@contextmanager
+def each_note_once() -> Iterator[None]:
+    """For a result that reads the same files several times."""
+    token = _said.set(_said.get(set()))
+    try:
+        yield
+    finally:
+        _said.reset(token)
 
 
 def bar(description: str, total: int | None, unit: str = "texts") -> "tqdm[Any]":

@@ -25,7 +25,7 @@ from poliprompt.data.sheets.names import OPTIONAL, PROBABILITY
 from poliprompt.display import Part, Shown
 from poliprompt.errors import Incomplete, InputError, some
 from poliprompt.files import read_json, write_json
-from poliprompt.progress import note
+from poliprompt.progress import each_note_once, note
 from poliprompt.runs.finished_run import FinishedRun, RunLike, as_run, rows_where
 from poliprompt.stats.articles import refuse_pending
 from poliprompt.tasks.codebook import NOT_APPLICABLE
@@ -75,6 +75,7 @@ class Audit(Shown):
         return [f"{line}\nEach has a code or a gold value. Next: poliprompt infer RUN"]
 
 
+@each_note_once()
 def audit(
     run: RunLike,
     size: int | None = None,
@@ -157,7 +158,7 @@ def blind_codes(
     untyped = drawn.code[~drawn.key.isin(typed.index[typed.label != ""])]
     if ((untyped != "") & (untyped == drawn.gold[untyped.index])).any():
         _require_offered(sheet, table.gold)
-    used = drawn
+    used, of = drawn, f" for {labelled.task.name}" * bool(labelled.task.name)
     blank = (drawn.code == "") & ~drawn.key.isin(typed.index[typed.skipped])
     if blank.any():
         # The order is random, so the first rows are a sample too. Rows that were picked are not.
@@ -169,9 +170,12 @@ def blind_codes(
                 f"{blank.sum():,} of the {len(drawn):,} rows in {sheet.path} await your codes "
                 f"(ids {some(drawn.id[blank])}).\n{how if sheet.path.exists() else _GONE}"
             )
-        note(f"The audit is not finished: its first {len(used):,} of {len(drawn):,} rows are used.")
+        first = f"its first {len(used):,} of {len(drawn):,} rows"
+        note(f"The audit is not finished{of}: {first} are used.")
     if skipped := int((used.code == "").sum()):
-        note(f"{skipped:,} audited rows were skipped. The results take them to be like the rest.")
+        note(
+            f"{skipped:,} audited rows were skipped{of}. The results take them to be like the rest."
+        )
     used = used[used.code != ""]
     kept = used.stratum.value_counts() / drawn.stratum.value_counts()
     used = used.assign(probability=used.probability * used.stratum.map(kept))

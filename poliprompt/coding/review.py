@@ -16,6 +16,7 @@ from poliprompt.data.sheets.columns import evidence_column
 from poliprompt.data.sheets.sheet import with_rows
 from poliprompt.display import Part, Shown
 from poliprompt.files import read_json, write_json
+from poliprompt.progress import each_note_once
 from poliprompt.runs import Run
 from poliprompt.runs.finished_run import FinishedRun, RunLike, as_run
 from poliprompt.runs.manifest import Manifest
@@ -64,6 +65,7 @@ class Review(Shown):
         return [pd.DataFrame(counts, ["texts", "listed"]).T, "\n".join(lines)]
 
 
+@each_note_once()
 def review(run: RunLike, size: int | None = None, variable: str | None = None) -> Review:
     """List the `size` most doubtful texts in `<output>/review.csv`. Rows that are decided stay.
 

@@ -18,6 +18,7 @@ from poliprompt.display import Part, Shown
 from poliprompt.errors import InputError, some
 from poliprompt.files import read_json, replacing, write_json, write_text
 from poliprompt.hashing import digest
+from poliprompt.progress import each_note_once
 from poliprompt.reporting.bundle_data import OFFSETS, shared_columns, write_data
 from poliprompt.reporting.redaction import Pathless, copy_record, shared_manifest
 from poliprompt.reporting.shared_quotes import SharedQuotes
@@ -69,6 +70,7 @@ class Bundle(Shown):
         return ["\n".join([*lines, "To replicate, unpack it and use: poliprompt run run.yaml"])]
 
 
+@each_note_once()
 def bundle(
     run: RunLike,
     path: str | Path | None = None,

@@ -10,7 +10,7 @@ from poliprompt.coding.audit import blind_codes
 from poliprompt.coding.audit_codes import gold_values, with_conditions, with_those_above
 from poliprompt.coding.doubts import contradicted, split_votes
 from poliprompt.errors import InputError, PoliPromptError, some
-from poliprompt.progress import note
+from poliprompt.progress import each_note_once, note
 from poliprompt.reporting.codebook_evaluation import CodebookEvaluation
 from poliprompt.reporting.evaluation_result import UNLABELLED, Codes, Evaluation
 from poliprompt.reporting.run_agreement import agreement_if_several
@@ -31,6 +31,7 @@ from poliprompt.stats.scores import Breakdown
 from poliprompt.tasks.codebook import NOT_APPLICABLE
 
 
+@each_note_once()
 def evaluate_run(
     run: RunLike,
     by: str | Sequence[str] = (),

@@ -13,21 +13,21 @@ from poliprompt.data.corpus import extra_columns, read_texts
 from poliprompt.data.units import PLACE, with_places
 from poliprompt.display import Part, Shown
 from poliprompt.errors import InputError
-from poliprompt.progress import note
+from poliprompt.progress import each_note_once, note
 from poliprompt.reporting.column_types import typed_columns
 from poliprompt.reporting.do_file import write_do_file
 from poliprompt.reporting.document_shares import document_shares
+from poliprompt.reporting.evaluation_result import UNLABELLED
 from poliprompt.reporting.exported_columns import ExportedColumns
+from poliprompt.reporting.standing import rows_with_new_codes
 from poliprompt.reporting.stored_variables import stored_variables
 from poliprompt.runs.finished_run import FinishedRun, RunLike, finished_variables
 from poliprompt.runs.text_results import text_results
 from poliprompt.tables import find_column, table_writer
 from poliprompt.tables.storage import suffixes
 from poliprompt.tables.writers import Variable
-from poliprompt.tasks.codebook import NOT_APPLICABLE
 
 TYPED_FORMATS = (".dta", ".sav", ".xlsx", ".parquet")
-UNLABELLED = ("unresolved", "failed", "empty", "pending")
 PREFIX = "pp_"
 
 
@@ -58,6 +58,7 @@ class Export(Shown):
         return ["\n".join(lines)]
 
 
+@each_note_once()
 def labelled_data(
     run: RunLike, day_first: bool | None = None, by: str | None = None, variable: str | None = None
 ) -> pd.DataFrame:
@@ -68,6 +69,7 @@ def labelled_data(
     return pd.concat(_typed(variables[0], tables, day_first), ignore_index=True)
 
 
+@each_note_once()
 def export(
     run: RunLike,
     path: str | Path,
@@ -233,13 +235,10 @@ def _free_names(labelled: FinishedRun, ours: list[str]) -> dict[str, str]:
 
 
 def _note_new_codes(labelled: FinishedRun) -> None:
-    run = labelled.run
-    if not (run.settings.replay or run.paired) and (codes := run.later_codes()):
-        rows = labelled.run.outputs.rows(["key", "label", "source"])
-        rows = rows[rows.key.isin(codes) & (rows.source != NOT_APPLICABLE)]
-        if changed := int((rows.label != rows.key.map(codes)).sum()):
-            of = f" of {labelled.task.name}" if labelled.task.name else ""
-            note(
-                f"Your codes would change {changed:,} labels{of}, but are not in them yet. Run it "
-                "again, and then export. For the price, if any: poliprompt estimate RUN"
-            )
+    rows = rows_with_new_codes(labelled.run)
+    if changed := int((rows.label != rows.code).sum()):
+        of = f" of {labelled.task.name}" if labelled.task.name else ""
+        note(
+            f"Your codes would change {changed:,} labels{of}, but are not in them yet. Run it "
+            "again, and then export. For the price, if any: poliprompt estimate RUN"
+        )

@@ -8,7 +8,7 @@ from typing import Any, Literal
 import pandas as pd
 
 from poliprompt.errors import InputError
-from poliprompt.progress import note
+from poliprompt.progress import each_note_once, note
 from poliprompt.reporting.audited_run import (
     OWN_LABELS,
     AuditedRun,
@@ -31,6 +31,7 @@ from poliprompt.stats.regression import regression
 from poliprompt.stats.shares import Shares
 
 
+@each_note_once()
 def infer(
     run: RunLike,
     label: str | Sequence[str] | None = None,

@@ -10,7 +10,7 @@ import pandas as pd
 from poliprompt.annotation.settings import MethodSettings
 from poliprompt.display import Part, Shown, by_row, dollars
 from poliprompt.errors import Incomplete, InputError, PoliPromptError
-from poliprompt.progress import note
+from poliprompt.progress import each_note_once, note
 from poliprompt.reporting.index_audit import with_audit, without_places
 from poliprompt.reporting.index_base import with_kept_base
 from poliprompt.runs.annotator import Annotator
@@ -56,6 +56,7 @@ class Spike(Shown):
         ]
 
 
+@each_note_once()
 def index_run(
     run: RunLike, variable: str | None = None, rebase: bool = False, **options: Any
 ) -> NewsIndex:
@@ -88,6 +89,7 @@ def _main_variable(run: RunLike, variable: str | None, options: dict[str, Any]) 
     return FinishedRun(run, variable or (first if first in run.codebook else None))
 
 
+@each_note_once()
 def explain_spike(
     run: RunLike,
     spike: str,

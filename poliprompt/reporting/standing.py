@@ -5,6 +5,8 @@ from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import pandas as pd
+
 from poliprompt.data.sheets import Sheet
 from poliprompt.data.sheets.columns import evidence_column
 from poliprompt.data.sheets.names import OPTIONAL
@@ -14,6 +16,8 @@ from poliprompt.llm.record import Record
 from poliprompt.runs import Run
 from poliprompt.runs.changes import changes_behind
 from poliprompt.runs.manifest import Manifest
+from poliprompt.runs.sheets import RunSheets
+from poliprompt.tasks.codebook import NOT_APPLICABLE
 
 
 @dataclass(frozen=True)
@@ -49,11 +53,15 @@ class SheetStanding:
 
 @dataclass(frozen=True)
 class LabelsStanding:
-    """One variable's last run. `changes` are those of the run file and the codes since."""
+    """One variable's last run. `changes` are those of the run file and the pool's codes since.
+
+    `new_codes` counts the texts that were coded since in another sheet, or lost their code there.
+    """
 
     written: str | None = None
     sources: dict[str, int] = field(default_factory=dict)
     changes: list[str] = field(default_factory=list)
+    new_codes: int = 0
 
     @classmethod
     def of(cls, view: Run) -> "LabelsStanding":
@@ -64,8 +72,12 @@ class LabelsStanding:
             changes = changes_behind(view)
         except PoliPromptError as cause:  # as while the pool holds a typo
             changes = [str(cause).partition("\n")[0]]
+        try:
+            new_codes = rows_with_new_codes(view).key.nunique()
+        except PoliPromptError:  # a typo in a later sheet, whose own line tells of it
+            new_codes = 0
         sources = Counter[str](manifest.summary["sources"]).most_common()
-        return cls(manifest.written, dict(sources), changes)
+        return cls(manifest.written, dict(sources), changes, new_codes)
 
     @property
     def unfinished(self) -> int:
@@ -76,6 +88,18 @@ class LabelsStanding:
             return "none yet"
         sources = ", ".join(f"{count:,} {source}" for source, count in self.sources.items())
         return f"{sum(self.sources.values()):,} rows on {self.written[:10]}: {sources}"
+
+
+def rows_with_new_codes(view: Run) -> pd.DataFrame:
+    """The rows of the labels that the next run gives a person's `code`, or takes one from."""
+    if view.settings.replay or view.paired:  # no code stands in their results
+        return pd.DataFrame(columns=["key", "label", "code"])
+    codes = RunSheets(view.settings, view.task, writes=False).human_codes()
+    rows = view.outputs.rows(["key", "label", "source", "seen"])
+    withdrawable = (rows.source == "human") & ~rows.seen
+    rows = rows[(rows.key.isin(codes) | withdrawable) & (rows.source != NOT_APPLICABLE)]
+    rows = rows.assign(code=rows.key.map(codes).astype("str"))
+    return rows[(rows.source != "human") | (rows.label != rows.code)]
 
 
 @dataclass(frozen=True)

@@ -35,6 +35,11 @@ class Status(Shown):
         """The command to give now."""
         return with_run_file(f"poliprompt {self._next()[0]}")
 
+    @property
+    def new_codes(self) -> int:
+        """Those that were given or removed since the last run, on all variables."""
+        return sum(one.new_codes for one in self.labels.values())
+
     def _next(self) -> tuple[str, str]:
         pool, audit, labels = (
             self.sheets.get("pool"),
@@ -79,6 +84,7 @@ class Status(Shown):
             **({"labels": each[""]} if "" in each else {"variables": each}),
             "labelled": all(one.written for one in labels),
             "changed": any(one.changes for one in labels),
+            "new_codes": self.new_codes,
             "pending": max(one.sources.get("pending", 0) for one in labels),
             **asdict(self.spending),
             "budget_usd": self.budget_usd,
@@ -89,7 +95,11 @@ class Status(Shown):
         lines = list(self._lines())
         width = max(len(what) for what, _ in lines) + 2
         table = "\n".join(what.ljust(width) + facts for what, facts in lines)
-        return [table, f"Next: {self._next()[1]}:\n  {self.next}"]
+        steps = [f"Next: {self._next()[1]}:\n  {self.next}"]
+        if self.new_codes and self._next()[0] != "run RUN":
+            again = "Before `report` or `export`, take your newer codes into the labels:"
+            steps.append(with_run_file(f"{again}\n  poliprompt run RUN"))
+        return [table, *steps]
 
     def _lines(self) -> Iterator[tuple[str, str]]:
         sheets, spent = {name: str(one) for name, one in self.sheets.items()}, self.spending
@@ -104,6 +114,8 @@ class Status(Shown):
             yield f"Labels {name}", str(labels)
             if changed := [change.partition(" (was ")[0] for change in labels.changes]:
                 yield "", f"changed since: {some(changed, 3)}"
+            if labels.new_codes:
+                yield "", f"not in them yet: your newer codes of {labels.new_codes:,} texts"
         budget = f" of {dollars(self.budget_usd)}" * (self.budget_usd is not None)
         unpriced = f" ({spent.unpriced:,} with no known price)" * bool(spent.unpriced)
         yield "Spent", f"{dollars(spent.usd)}{budget}, on {spent.requests:,} requests{unpriced}"

@@ -52,6 +52,15 @@ class Finding(Shown):
     labels: Sequence[str] = ()  # the names in the estimate that the model measured
     levels: Sequence[str] = ()  # the terms that are shares or means
     facts: Mapping[str, str] = field(default_factory=dict)  # for a table's foot
+    printed_as: Mapping[str, str] = field(default_factory=dict)  # `1 - 0` as `video=1 - video=0`
+
+    def printed(self, method: str) -> pd.DataFrame:
+        """One method's table, with the terms as a person reads them."""
+        return getattr(self, method).rename(index=self.printed_as)
+
+    @property
+    def printed_levels(self) -> list[str]:
+        return [self.printed_as.get(term, term) for term in self.levels]
 
     def _corrected(self, name: str) -> Any:
         values = self.corrected[name]
@@ -132,7 +141,7 @@ class Finding(Shown):
             f"{self.title}: {self.n:,} rows, {self.audited:,} audited, "
             f"{self.missing:,} with no prediction.{dropped}"
             + (met.format(*self.inside) if self.inside else ""),
-            pd.DataFrame(shown, self.corrected.index),
+            pd.DataFrame(shown, self.printed("corrected").index),
         ]
 
 
@@ -155,7 +164,7 @@ def table(
         raise InputError(f"There is no method {some(unknown)}. The methods: {some(METHODS)}.")
     methods = methods or (METHODS if len(found) == 1 or stacked else ["corrected"])
     columns = [
-        TableColumn(name, method, getattr(one, method), _foot(one, method), one.levels)
+        TableColumn(name, method, one.printed(method), _foot(one, method), one.printed_levels)
         for name, one in found.items()
         for method in METHODS
     ]

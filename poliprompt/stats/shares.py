@@ -9,10 +9,11 @@ import pandas as pd
 
 from poliprompt.errors import InputError, some, suggest
 from poliprompt.stats.audited_rows import AuditedRows, When
-from poliprompt.stats.columns import Floats, Ints, aligned, distinct, in_order
+from poliprompt.stats.columns import TRUTH, Floats, Ints, aligned, distinct, in_order
 from poliprompt.stats.design import Design
 from poliprompt.stats.estimates import Finding
 from poliprompt.stats.label_columns import LabelColumn, LabelNames
+from poliprompt.stats.numbers import numbers_if_all
 
 
 def numeric_outcome(outcome: LabelColumn) -> None:
@@ -84,6 +85,18 @@ class Shares:
         self.group = self._by_label(label) if label else self._by_column(codes, groups)
         if len(groups := self.group.categories) > max(2, len(self.rows.stack.audit) // 2):
             raise InputError(f"There are {len(groups):,} groups: each needs several audited rows.")
+        # Groups such as 1 and 0, or yes and no, do not say what they are groups of.
+        bare = all(name.casefold() in TRUTH for name in map(str, groups))
+        self._bare = bool(self.by) and (bare or numbers_if_all(pd.Series(groups)) is not None)
+        self._printed: dict[str, str] = {}
+
+    def _term(self, outcome: str, *groups: str) -> str:
+        """Of one group, or of the difference between two."""
+        start = f"{outcome}: " * self.prefixed
+        term = start + " - ".join(groups)
+        if self._bare:
+            self._printed[term] = start + " - ".join(f"{self.by}={group}" for group in groups)
+        return term
 
     def _by_column(self, codes: Ints, groups: list[str]) -> pd.Categorical:
         every = pd.Categorical.from_codes(self.rows.of_data(codes), groups)
@@ -101,7 +114,7 @@ class Shares:
         def designs() -> Iterator[Design]:
             for name, design in self._designs(np.ones((len(self.group), 1))):
                 for group in self.group.categories:
-                    terms.append(f"{name}: {group}" if group and self.prefixed else group or name)
+                    terms.append(self._term(name, group) if group else name)
                     counted = design.counted & (self.group == group)
                     yield replace(design, terms=terms[-1:], counted=counted)
 
@@ -121,7 +134,7 @@ class Shares:
         designs = (
             replace(
                 design,
-                terms=[f"{name}: " * self.prefixed + f"{other} - {base}" for other in others],
+                terms=[self._term(name, other, base) for other in others],
                 labelled=bool(self.labels),
                 bounds=(-np.ptp(design.bounds), np.ptp(design.bounds)),
             )
@@ -143,6 +156,7 @@ class Shares:
 
     def _finding(self, title: str, designs: Iterator[Design], levels: list[str]) -> Finding:
         only = next(iter(self.outcomes)) if len(self.outcomes) == 1 else ""
+        self._printed = {}  # filled as the designs are made
         return self.rows.finding(
             title + f" of {only!r}" * (only not in ("", "mean")) + f" by {self.by}" * bool(self.by),
             designs,
@@ -150,4 +164,5 @@ class Shares:
             labels=[*self.outcomes, *self.labels],
             levels=levels,
             facts=self.facts,
+            printed_as=self._printed,
         )

@@ -14,6 +14,11 @@ _HARMLESS = r"^'*(?:[-+](?:\d+[.,]?\d*|[.,]\d+)(?:[eE][-+]?\d+)?|[-+/]+)$"  # -1
 # that ends in an apostrophe is escaped with two, and stands for itself if it starts with one.
 _ESCAPE = (rf"^('*{_START}(?s:.*[^'])?)$", r"'\1"), (rf"^((?:''+)?{_START}(?s:.*)')$", r"''\1")
 _UNESCAPE = (rf"^'('*{_START}(?s:.*[^'])?)$", r"\1"), (rf"^''('*{_START}(?s:.*)')$", r"\1")
+_OWN_COLUMNS = (
+    {"id", "label", "key"},
+    {"model_label"},
+    {"id", "variable", "start", "end", "label", "quote"},
+)
 
 
 def header_line(names: Sequence[str], delimiter: str, escaped: bool) -> str:
@@ -26,8 +31,9 @@ def header_line(names: Sequence[str], delimiter: str, escaped: bool) -> str:
 
 
 def is_own(names: Sequence[str]) -> bool:
-    """Whether these are the columns of a sheet or of labels. A spreadsheet drops the mark."""
-    return {"id", "label", "key"} <= set(names) or "model_label" in names
+    """Whether these head a sheet, labels or quotes. A spreadsheet drops the mark."""
+    variables = ({name, f"{name}_source", f"{name}_confidence", f"{name}_model"} for name in names)
+    return any(map(set(names).issuperset, [*_OWN_COLUMNS, *variables]))
 
 
 def escape(texts: pa.Array) -> pa.Array:

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 import poliprompt as pp
 from poliprompt.data.context import clean_texts
 from poliprompt.data.offsets import Excerpt
+from poliprompt.tables import read_table
 from poliprompt.tasks.passages import read_passages
 
 TARGET = {"type": "quotes", "question": "Who is attacked?", "labels": ["person", "party"]}
@@ -322,3 +323,25 @@ def test_voters_that_cannot_quote_are_refused():
     for voters in (["local/embedding"], ["keywords/epu"], None):
         with pytest.raises(pp.InputError, match="name LLMs"):
             pp.Annotator(KIND.task, **{"voters": voters} if voters else {})
+
+
+def test_a_quote_that_starts_like_a_formula_is_text_and_comes_back_exactly(attacks, server):
+    quotes = ["@whitlock", "=SUM(A1)", "+Europa", "-gate", "@workers'"]
+    server.decide = lambda call, text: [{"quote": q, "label": "party"} for q in quotes if q in text]
+    texts = [f"{one} must go, said nobody." for one in quotes]
+    attacks.set(pd.DataFrame({"id": range(5), "text": texts})).cli("run")
+    filed, cells = attacks.read("quotes.csv"), [f'party: "{one}"' for one in quotes]
+    assert filed.quote.str.startswith("'").all()
+    filed.assign(start="", end="").to_csv(attacks.folder / "spans.csv", index=False)  # saved anew
+    for path in (attacks.output / "quotes.csv", attacks.folder / "spans.csv"):
+        assert read_table(path).quote.tolist() == quotes
+    attacks.set(gold="spans.csv").cli("run")
+    assert attacks.json("evaluate")["exact_f1"] == 1
+    attacks.cli("export", attacks.folder / "out.xlsx")
+    for table in (pp.labelled_data(attacks.file), read_table(attacks.folder / "out.xlsx")):
+        assert (table.label.tolist(), table.text.tolist()) == (cells, texts)
+    zipfile.ZipFile(attacks.json("bundle")["path"]).extractall(shared := attacks.folder / "shared")
+    pp.Run(shared / "run.yaml").run()
+    assert read_table(shared / "output/quotes.csv").quote.tolist() == quotes
+    annotator = pp.Annotator(pp.Task(**TARGET), voters=[server.model("a")], output=shared / "own")
+    assert annotator.annotate(texts).quotes.quote.tolist() == quotes

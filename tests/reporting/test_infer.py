@@ -180,3 +180,15 @@ def test_a_variable_with_too_few_audited_rows_does_not_hold_up_the_others(study,
     assert list(json.loads(result.stdout)["variables"]) == ["topic", "warmth"]
     assert "no estimate for side" in result.stderr
     study.cli("infer", "--by", "paper", "--variable", "side", status=2)
+
+
+@pytest.mark.parametrize(("low", "high"), [(0, 1), ("no", "yes"), (2018, 2020)])
+def test_bare_groups_are_printed_with_their_columns_name(finished, code, articles, low, high):
+    finished.set(articles.assign(video=[low, high] * 60)).cli("audit", "--size", 60)
+    code()
+    result = pp.infer(finished.file, "tech", by="video")
+    for shown in map(repr, [result, result.table()]):
+        assert f"tech: video={high} - video={low}" in shown and f"tech: video={low} " in shown
+    assert "[" in repr(result.table())  # a group's share keeps its interval
+    assert list(result.corrected.index) == [f"tech: {high} - {low}"]  # as scripts name it
+    assert "tech: Times - Post" in repr(pp.infer(finished.file, "tech", by="paper"))

@@ -9,7 +9,8 @@ from poliprompt.cli import main
 from tests.core.test_variables import VARIABLES, stories
 from tests.page.coding import to_code
 from tests.project import TOPICS, news
-from tests.relabelling.test_relabel import code, files_of
+from tests.relabelling.test_relabel import code as code_sheet
+from tests.relabelling.test_relabel import files_of
 
 
 def test_it_names_each_next_step_and_changes_nothing(project, server):
@@ -25,7 +26,7 @@ def test_it_names_each_next_step_and_changes_nothing(project, server):
     project.cli("pool")
     found, step = status()
     assert (found["pool"]["awaited"], step) == (6, "label")
-    code(project)
+    code_sheet(project)
     project.cli("run", status=3)
     assert status()[1] == "run"
     project.set(budget_usd=1).cli("run")
@@ -34,7 +35,7 @@ def test_it_names_each_next_step_and_changes_nothing(project, server):
     assert abs(found["usd"] - server.usd()) < 1e-9
     project.cli("audit", "--size", 30)
     assert status()[1] == "label"
-    code(project, "audit")
+    code_sheet(project, "audit")
     assert status()[1] == "infer"
     found, step = (project.set(seed=3), status())[1]
     assert found["labels"]["changes"] == ["seed (was not set, is 3)"] and step == "run"
@@ -59,3 +60,29 @@ def test_help_lists_every_command_whole_under_its_step():
     assert max(map(len, shown.splitlines())) <= 80 and not re.search(
         r"(?m)\w\.\.\.$", shown.partition("\n")[2]
     )
+
+
+def test_it_tells_of_codes_that_the_labels_lack(finished, code):
+    def new_codes():
+        found, shown = finished.json("status"), finished.cli("status").stdout
+        assert ("newer codes" in shown) == bool(found["new_codes"])
+        return found["new_codes"]
+
+    finished.cli("audit", "--size", 30)
+    assert new_codes() == 0
+    code()
+    assert new_codes() == 30 and "poliprompt run" in finished.cli("status").stdout
+    finished.cli("run")
+    assert new_codes() == 0
+    finished.cli("review")
+    code("review.csv", 2)
+    assert new_codes() == 2
+    finished.cli("run")
+    code("review.csv", 1)
+    assert new_codes() == 1 and "would change 1 labels" in exported(finished)
+    finished.cli("run")
+    assert new_codes() == 0 and not exported(finished)
+
+
+def exported(project):
+    return project.cli("export", project.folder / "labelled.csv").stderr

@@ -17,6 +17,7 @@ from poliprompt.data.for_users import in_words
 from poliprompt.display import Part, Shown, count, dollars, number
 from poliprompt.errors import InputError, PoliPromptError
 from poliprompt.files import write_text
+from poliprompt.progress import each_note_once
 from poliprompt.reporting.evaluation import evaluated
 from poliprompt.reporting.evaluation_result import SENSITIVITY, Evaluation
 from poliprompt.reporting.inference import shares
@@ -62,6 +63,7 @@ class Report(Shown):
         return f'<iframe sandbox="allow-scripts" style="{style}" srcdoc="{page}"></iframe>'
 
 
+@each_note_once()
 def report(
     run: RunLike,
     path: str | Path | None = None,

@@ -8,6 +8,7 @@ from typing import Any
 
 from poliprompt.annotation.estimate import Estimate
 from poliprompt.errors import InputError
+from poliprompt.progress import each_note_once
 from poliprompt.reporting.inference import Estimand, checked_targets
 from poliprompt.reporting.robustness.result import Robustness
 from poliprompt.reporting.robustness.sampling import varied_sample
@@ -18,6 +19,7 @@ from poliprompt.runs.finished_run import RunLike, as_run
 from poliprompt.stats.columns import listed
 
 
+@each_note_once()
 def robustness(
     runs: "RunLike | Sequence[RunLike] | Mapping[str, RunLike]",
     *more: RunLike,

@@ -49,7 +49,7 @@ class VersionCollector:
         if not self.all:
             self.title = "; ".join(dict.fromkeys(one.finding.title for one in found.values()))
             self.levels = [
-                _term(part, term, found) for part in found for term in found[part].finding.levels
+                _term(part, term, found) for part in found for term in found[part].printed_levels
             ]
         methods = ["naive", "corrected"] if audited else ["naive"]
         estimates = {method: _terms(found, method) for method in methods}
@@ -121,7 +121,7 @@ def _terms(found: Found, method: str) -> pd.DataFrame:
     """Of all formulas or variables, without the intercepts."""
     tables = []
     for part, one in found.items():
-        terms = getattr(one.finding, method)[NUMBERS]
+        terms = one.finding.printed(method)[NUMBERS]
         terms = terms.drop("Intercept", errors="ignore") if len(terms) > 1 else terms
         tables.append(terms.set_axis([_term(part, term, found) for term in terms.index]))
     return pd.concat(tables)
