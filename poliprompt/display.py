@@ -96,6 +96,11 @@ def count(number: float) -> str:
     return f"{round(number):,}"
 
 
+def counted(number: int, several: str, one: str = "") -> str:
+    """As "3 texts" and "1 text". `one` is for words that change in another way, as "text was"."""
+    return f"{number:,} {several if number != 1 else one or several.removesuffix('s')}"
+
+
 def duration(seconds: float) -> str:
     if seconds < 120:
         return f"{max(seconds, 1):.0f} s"

@@ -76,7 +76,10 @@ def dry_run(
             judge_alone = None if None in lines else sum(filter(None, lines))
     humans = costs.human_usd_per_text * sample.distinct
     reading = round(sum(_reading_seconds(dry, sample) for dry in fitters))
-    return Estimate.of(stages, rows, sample.distinct, judge_alone, humans, costs.checked, reading)
+    nouns = fitters[0].task.kind.row, fitters[0].task.kind.item
+    return Estimate.of(
+        stages, rows, sample.distinct, judge_alone, humans, costs.checked, reading, nouns
+    )
 
 
 def _reading_seconds(dry: Fitter, sample: Sample) -> float:

@@ -8,13 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from poliprompt.display import Part, Shown, count, dollars, duration, grid
+from poliprompt.display import Part, Shown, count, counted, dollars, duration, grid
 from poliprompt.llm.batches import batchable
 from poliprompt.llm.billed_tokens import billed_tokens, typical_output
 from poliprompt.llm.jobs import Job, Stage
 from poliprompt.llm.messages import Usage
 from poliprompt.llm.model import THINKING_TOKENS, Model, thinks
 from poliprompt.llm.tokens import cacheable_tokens, count_tokens, filler_tokens, input_tokens
+from poliprompt.tasks.kind import Kind
 from poliprompt.voting.base import Chance
 
 # Each is low, expected, high.
@@ -27,6 +28,7 @@ SEEN_OUTPUT = np.array([0.5, 1, 2])
 SECONDS_PER_REQUEST = 0.6
 TOKENS_PER_SECOND = 80
 MOST_REQUESTS_PER_SECOND = 500
+_NOUNS = Kind.row, Kind.item
 _MONEY = ("usd_low", "usd", "usd_high", "usd_batch")
 _COUNTS = ("requests", "input_tokens", "output_tokens")
 
@@ -126,6 +128,7 @@ class Estimate(Shown):
     usd_human_coders: float
     prices_checked: date | None
     reading_seconds: int = 0  # what `local/reader` adds to `seconds`
+    nouns: tuple[str, str] = _NOUNS  # for a row, and for what it holds
 
     @classmethod
     def of(
@@ -137,6 +140,7 @@ class Estimate(Shown):
         humans: float,
         checked: date | None,
         reading: int = 0,
+        nouns: tuple[str, str] = _NOUNS,
     ) -> "Estimate":
         grouped = defaultdict(list)
         for part in parts:
@@ -149,6 +153,7 @@ class Estimate(Shown):
             rows, distinct, stages, **_sums(stages),
             seconds=max(seconds.values(), default=0) + reading, reading_seconds=reading,
             usd_judge_alone=judge_alone, usd_human_coders=humans, prices_checked=checked,
+            nouns=nouns,
         )  # fmt: skip
 
     def to_dict(self) -> dict[str, Any]:
@@ -157,10 +162,14 @@ class Estimate(Shown):
             for stage in self.stages
         ]
         checked = self.prices_checked and self.prices_checked.isoformat()
-        return vars(self) | {"stages": stages, "prices_checked": checked}
+        facts = {name: value for name, value in vars(self).items() if name != "nouns"}
+        return facts | {"stages": stages, "prices_checked": checked}
 
     def parts(self) -> list[Part]:
-        lines = [f"{self.rows:,} rows hold {self.distinct_texts:,} distinct texts."]
+        row, item = self.nouns
+        distinct = counted(self.distinct_texts, f"distinct {item}s")
+        rows = counted(self.rows, f"{row}s hold", f"{row} holds")
+        lines = [f"{distinct} to label." if row == item else f"{rows} {distinct}."]
         if self.reading_seconds:
             lines[0] += f" The reader needs about {duration(self.reading_seconds)} on this machine."
         if not self.stages:

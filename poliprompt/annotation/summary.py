@@ -9,7 +9,7 @@ import pandas as pd
 
 from poliprompt.annotation.estimate import Estimate
 from poliprompt.classifiers.hub import has_torch
-from poliprompt.display import Part, Shown, dollars
+from poliprompt.display import Part, Shown, counted, dollars
 from poliprompt.errors import missing_extra
 from poliprompt.llm.messages import UNREPORTED
 from poliprompt.model_names import READER, ModelName
@@ -72,27 +72,33 @@ class Summary(Shown):
 
     def counts(self) -> list[str]:
         """The lines on one variable's rows."""
-        rows = self.sources.total()
+        kind = self.task.kind
+        rows, item = counted(self.sources.total(), f"{kind.row}s"), kind.item
         sources = ", ".join(f"{number:,} {source}" for source, number in self.sources.most_common())
-        lines = [f"{rows:,} rows: {sources or 'nothing to label'}."]
+        lines = [f"{rows}: {sources or 'nothing to label'}."]
         if self.labels:
-            lines.append(self.task.kind.counted_in_words(self.labels))
+            lines.append(kind.counted_in_words(self.labels))
         if self.shortened:
-            lines.append(
-                f"{self.shortened:,} texts were shortened to fit a model. To label long texts "
-                "piece by piece, set data.unit."
-            )
+            cut = counted(self.shortened, f"{item}s were", f"{item} was")
+            advice = " To label long texts piece by piece, set data.unit."
+            splits = not kind.obstacle_in_data(within=False, in_units=True)
+            lines.append(f"{cut} shortened to fit a model.{advice * splits}")
         if self.dropped_quotes:
-            lines.append(f"{self.dropped_quotes:,} quotes were dropped: their texts lack them.")
+            dropped = counted(self.dropped_quotes, "quotes were", "quote was")
+            lines.append(f"{dropped} dropped, as not found in the text.")
         if self.pool_scores:
-            name = self.task.kind.score_names[self.task.kind.main_score]
+            name = kind.score_names[kind.main_score]
             scores = ", ".join(f"{name} {score:.2f}" for name, score in self.pool_scores.items())
             lines.append(f"{name[0].upper()}{name[1:]}, cross-validated on the pool: {scores}.")
             lines += self._reader_advice()
         if self.sources["unresolved"]:
-            lines.append("The voters differ on the unresolved rows. Name a judge, or code them.")
+            lines.append(
+                f"The voters differ on the unresolved {kind.row}s. Name a judge, or code them."
+            )
         if self.sources["failed"]:
-            lines.append(f"Run again to retry the failed rows. The first: {self.first_error}")
+            lines.append(
+                f"Run again to retry the failed {kind.row}s. The first: {self.first_error}"
+            )
         if self.tally.failed.total() > self.sources["failed"]:
             lines.append(self._failed_votes())
         return lines

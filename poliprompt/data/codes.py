@@ -8,6 +8,7 @@ from itertools import chain
 import numpy as np
 import pandas as pd
 
+from poliprompt.display import counted
 from poliprompt.errors import InputError, some, suggest
 from poliprompt.progress import note
 from poliprompt.tasks.item import body_of
@@ -101,7 +102,7 @@ def combine_copies(texts: Iterable[str], labels: Iterable[str], task: Task) -> d
 
 
 def tie_note(ties: int, task: Task) -> str:
-    return f"The coders are tied on {ties:,} rows; {task.kind.ties}."
+    return f"The coders are tied on {counted(ties, 'rows')}; {task.kind.ties}."
 
 
 def is_flag_table(columns: pd.DataFrame, task: Task) -> bool:

@@ -12,7 +12,7 @@ from poliprompt.annotation.fitting import Fitter
 from poliprompt.annotation.spending_checks import check_before_spending
 from poliprompt.answers import PENDING
 from poliprompt.classifiers.local.calibration import Floats
-from poliprompt.display import dollars
+from poliprompt.display import counted, dollars
 from poliprompt.errors import Incomplete
 from poliprompt.llm.batches import batchable
 from poliprompt.llm.messages import Usage
@@ -46,7 +46,7 @@ def approve(what: str, stages: Sequence[StageEstimate], fitter: Fitter) -> None:
     if estimate.usd:
         cost = (
             f"{what} will cost about {dollars(estimate.usd)} ({dollars(estimate.usd_low)} to "
-            f"{dollars(estimate.usd_high)}), in {estimate.requests:,} requests."
+            f"{dollars(estimate.usd_high)}), in {counted(estimate.requests, 'requests')}."
         )
         if estimate.usd > (left := max(ledger.budget - ledger.committed, 0)):
             raise Incomplete(f"{cost} It has {dollars(left)}: raise --pilot-usd or budget_usd.")

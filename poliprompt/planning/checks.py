@@ -8,6 +8,7 @@ import pandas as pd
 
 from poliprompt.annotation.fitted import Pool
 from poliprompt.data.sheets import SKIP, Sheet
+from poliprompt.display import counted
 from poliprompt.errors import Incomplete
 from poliprompt.runs import Run
 from poliprompt.runs.corpus_scan import CorpusScan
@@ -49,8 +50,9 @@ def human_labels(
         done = (codes.label != "").sum() + codes.skipped.sum()
         tables[view.name], missing[view.name or "label"] = codes, min(wanted, len(codes)) - done
     if columns := [column for column, count in missing.items() if count > 0]:
+        to_code = counted(max(missing.values()), "random texts")
         waiting.append(
-            f"To check the plans against, code {max(missing.values())} random texts in "
+            f"To check the plans against, code {to_code} in "
             f"{sheet.path}: fill in its {' and '.join(columns)} column{'s' * (len(columns) > 1)} "
             f"({SKIP!r} leaves a text out), or use: poliprompt label RUN"
         )

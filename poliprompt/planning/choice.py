@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from poliprompt.classifiers.local.calibration import Floats
-from poliprompt.display import dollars
+from poliprompt.display import counted, dollars
 from poliprompt.planning.scoring import Scoreboard
 
 TOLERANCE = 0.015  # the most that a plan may lose to the scheme if all of its luck is taken away
@@ -77,8 +77,8 @@ def best_within(board: Scoreboard, usd: Floats, affordable: np.ndarray, most: fl
     best = affordable & (board.scores >= board.scores[affordable].max() - ROUNDING)
     return Choice(
         _cheapest(best, usd, board.scores),
-        f"It scores highest of the {affordable.sum()} plans that can be counted on to cost at most "
-        f"{dollars(most)}. As the best of many, its score may flatter it.",
+        f"It scores highest of the {counted(affordable.sum(), 'plans')} that can be counted on to "
+        f"cost at most {dollars(most)}. As the best of many, its score may flatter it.",
     )
 
 

@@ -7,7 +7,7 @@ from shlex import quote
 from statistics import fmean
 from typing import Any
 
-from poliprompt.display import Part, Shown, dollars, grid
+from poliprompt.display import Part, Shown, counted, dollars, grid
 from poliprompt.planning.options import Option
 from poliprompt.planning.scoring import Scoreboard
 
@@ -77,8 +77,10 @@ class Plan(Shown):
     def _findings(self, cost: str = "") -> str:
         taught = f" The judge labelled {self.judge_labels:,} more for the local voter."
         parts = [
-            f"The pilot scored {self.plans_tried} plans on {self.rows_scored} human-labelled rows"
-            f"{cost}." + taught * bool(self.judge_labels),
+            f"The pilot scored {self.plans_tried} plans on "
+            f"{counted(self.rows_scored, 'human-labelled rows')}{cost}."
+            + taught
+            * bool(self.judge_labels),
             f"What each part adds:\n{self._table(self.ablation)}",
             f"The best score at each cost, and the scheme:\n{self._table(self.frontier)}",
         ]

@@ -7,6 +7,7 @@ from poliprompt.data.corpus import read_corpus
 from poliprompt.data.run_folder import RunFolder
 from poliprompt.data.sheets.moving import Moves, move, was_read
 from poliprompt.data.units import document_of
+from poliprompt.display import counted
 from poliprompt.errors import some
 from poliprompt.files import read_json, write_json
 from poliprompt.progress import note
@@ -111,14 +112,15 @@ def follow(settings: RunSettings, sheets: RunSheets, changed: ChangedTexts) -> N
             elsewhere |= moves
         if any(before.get("moves", {}).get(key) != new for key, new in moves.items()):
             note(
-                f"{len(moves):,} texts of {sheets.sheet(name).path} have changed in the data, and "
-                "their codes follow them by id."
+                f"{counted(len(moves), 'texts')} of {sheets.sheet(name).path} changed in the data, "
+                "and the codes follow by id."
             )
     for name, ids in changed.replaced.items():
+        held = "holds another text" if len(ids) == 1 else "hold other texts"
         note(
-            f"{len(ids):,} ids that are coded in {sheets.sheet(name).path} now hold other texts "
-            f"({some(ids)}), so their codes stay with the old ones. If they are the same texts in "
-            "other words: poliprompt confirm RUN --texts"
+            f"{counted(len(ids), 'ids that are', 'id that is')} coded in {sheets.sheet(name).path} "
+            f"now {held} ({some(ids)}), so the codes stay with the old texts. If those are the "
+            "same texts in other words: poliprompt confirm RUN --texts"
         )
     after = {"columns": settings.data.text, "moves": elsewhere}
     if (settings.data.id or elsewhere) and after != before:

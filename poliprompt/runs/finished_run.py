@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from poliprompt.data.corpus import data_columns, read_corpus
+from poliprompt.display import counted
 from poliprompt.errors import InputError, some
 from poliprompt.pool.sample import with_keys
 from poliprompt.progress import bar, note
@@ -117,12 +118,13 @@ class FinishedRun:
         if new and not self.run.settings.replay and (changed := changes(read, self.data.reading)):
             raise self._outdated([f"data.{change}" for change in changed])
         if new:
+            verb, them = ("is", "it") if new == 1 else ("are", "them")
             note(
-                f"{new:,} rows of {self.data.path} are new or edited since the run, and count as "
-                "pending. Running it again labels them."
+                f"{counted(new, f'{self.task.kind.row}s')} of {self.data.path} {verb} new or "
+                f"edited since the run, and so pending. Running it again labels {them}."
             )
         elif start != rows:
-            note(f"The data has {start:,} rows now, and had {rows:,} in the run.")
+            note(f"The data has {counted(start, 'rows')} now, and had {rows:,} in the run.")
 
     def _labels_of(self, chunk: pd.DataFrame, start: int, stored: StoredLabels) -> pd.DataFrame:
         reads_languages = any(voter.reads_languages for voter in self.manifest.voters.values())

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 import pandas as pd
 
 from poliprompt.data.codes import tie_note
+from poliprompt.display import counted
 from poliprompt.progress import note
 from poliprompt.runs.study import Study
 
@@ -68,7 +69,8 @@ class GoldValues:
                 note(about + tie_note(ties, view.task))
             unsaid = view.task.kind.blank and not view.settings.data.blank_gold
             if unsaid and (blanks := self._blanks[view.name]):
+                rows = counted(blanks, "rows have", "row has")
                 note(
-                    f"{about}{blanks:,} rows have a blank gold cell, and count as uncoded. If a "
+                    f"{about}{rows} a blank gold cell, which counts as uncoded. If a "
                     "blank means that no label applies, set data.blank_gold: none."
                 )

@@ -12,6 +12,7 @@ from poliprompt.display import plain
 from poliprompt.errors import InputError
 from poliprompt.files import read_json, write_json
 from poliprompt.runs.inputs import Inputs
+from poliprompt.tasks.kind import kind_named
 
 FORMAT = 2
 CODEBOOK_FORMAT = 3  # it has one of format 2 for each of its `variables`
@@ -136,6 +137,11 @@ class Manifest(_Part):
         whole = RunFolder(output).plain_manifest()
         others = {name: Manifest(**one) for name, one in whole.pop("variables", {}).items()}
         write_manifests(output, others | {variable: self}, **(whole if others else {}))
+
+    @property
+    def item(self) -> str:
+        """What got a label, such as "text" or "pair"."""
+        return kind_named(self.task["type"]).item
 
     @property
     def sources(self) -> list[ModelFacts]:

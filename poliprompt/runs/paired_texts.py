@@ -11,7 +11,7 @@ from poliprompt.annotation.summary import Summary
 from poliprompt.data.corpus import read_players
 from poliprompt.data.pairs import ENDS, DrawnPairs, pair_chunks, players_of, winner_of, with_players
 from poliprompt.data.run_folder import RunFolder
-from poliprompt.display import Part
+from poliprompt.display import Part, counted
 from poliprompt.errors import InputError
 from poliprompt.runs.scaling import Embed, Scaling
 from poliprompt.runs.study import Study
@@ -88,15 +88,15 @@ class ScaleSummary(Summary):
     refitted: bool = False  # earlier scores changed, since their verdicts did
 
     def parts(self) -> list[Part]:
-        pairs = str(super().parts()[0]).replace(" rows", " pairs", 1)
+        [pairs] = super().parts()
         return [" ".join(describe_scale(self.scale)) + f"\n{pairs}" if self.scale else pairs]
 
 
 def describe_scale(facts: Mapping[str, Any]) -> list[str]:
     worth, se = facts["position"], facts["position_se"]
     return [
-        f"{facts['texts']:,} texts were scored from the models' verdicts on {facts['pairs']:,} "
-        "pairs.",
+        f"{facts['texts']:,} texts were scored from the models' verdicts on "
+        f"{counted(facts['pairs'], 'pairs')}.",
         f"Being shown first was worth {worth:.2f} on the scale (standard error {se:.2f}), which "
         "the scores leave out.",
     ]

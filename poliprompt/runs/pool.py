@@ -15,6 +15,7 @@ from poliprompt.data.codes import tie_note
 from poliprompt.data.sheets import Sheet
 from poliprompt.data.sheets.names import PROGRAM
 from poliprompt.data.sheets.reading import HOW_TO_CONFIRM
+from poliprompt.display import counted
 from poliprompt.errors import Incomplete, InputError, some
 from poliprompt.files import read_json, write_json
 from poliprompt.hashing import digest
@@ -76,8 +77,9 @@ class RunPool:
         left = watched.difference(scan.present, moved)
         if self.size and len(strays := codes[codes.index.isin(left) & (codes.label != "")]):
             note(
-                f"{len(strays)} coded texts in {self.sheet.path} match no text in the data "
-                f"(ids {some(strays.id)}). They are kept, and still serve as examples."
+                f"{counted(len(strays), 'coded texts')} in {self.sheet.path} "
+                f"match{'es' * (len(strays) == 1)} no text in the data (ids {some(strays.id)}). "
+                "Such texts are kept, and still serve as examples."
             )
 
     def changed_texts(self, scan: CorpusScan, trusted: bool = False) -> ChangedTexts:

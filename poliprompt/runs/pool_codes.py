@@ -6,6 +6,7 @@ import pandas as pd
 
 from poliprompt.annotation.fitted import Pool
 from poliprompt.data.sheets import SKIP, Sheet
+from poliprompt.display import counted
 from poliprompt.errors import Incomplete, some
 
 
@@ -23,8 +24,9 @@ class Uncoded(Incomplete):
         fill = (
             "these columns:" + "".join(columns) + "\nType" if sheet.codebook.named else columns[0]
         )
+        waiting, items = rows.index.nunique(), counted(len(total), f"{sheet.task.kind.item}s")
         super().__init__(
-            f"{rows.index.nunique()} of the {len(total)} texts in {sheet.path} await your codes"
+            f"{waiting} of the {items} in {sheet.path} await{'s' * (waiting == 1)} your codes"
             f"{which}.{tied}\nFill in {fill} {SKIP!r} to leave a text out. Or use the coding page: "
             "poliprompt label RUN\nThen: poliprompt run RUN"
         )

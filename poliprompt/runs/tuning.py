@@ -7,6 +7,7 @@ import pandas as pd
 
 from poliprompt.data.run_folder import RunFolder
 from poliprompt.data.sheets import Sheet
+from poliprompt.display import counted
 from poliprompt.files import read_json, write_json
 from poliprompt.runs.study import Study
 
@@ -60,9 +61,12 @@ class Tuning:
         if not own:
             return []
         versions, coded = len({one["codebook"] for one in own}), max(one["coded"] for one in own)
-        texts = f"a development set of {coded:,} coded texts" if coded else "a few uncoded texts"
+        texts = (
+            f"a development set of {counted(coded, 'coded texts')}"
+            if coded
+            else "a few uncoded texts"
+        )
         return [
-            f"We made {len(own)} {'tries' if own[1:] else 'try'}, with {versions} "
-            f"version{'s' * (versions > 1)} of the codebook, on {texts}, which are left out of "
-            "all scores."
+            f"We made {counted(len(own), 'tries', 'try')}, with {counted(versions, 'versions')} of "
+            f"the codebook, on {texts}, which are left out of all scores."
         ]

@@ -12,7 +12,7 @@ from typing import Any
 import jinja2
 import yaml
 
-from poliprompt.display import Part, Shown
+from poliprompt.display import Part, Shown, counted
 from poliprompt.errors import InputError, some
 from poliprompt.files import write_text
 from poliprompt.starter.labels import lacks_catch_all
@@ -52,7 +52,7 @@ class Started(Shown):
             "Ids": some([data.id]) if data.id else "the row numbers",
             **({"Context": some(data.context)} if data.context else {}),
             **({"Unit": data.unit} if data.in_units else {}),
-            "Gold": f"{some(gold)}, on {coded:,} rows" if gold else "none",
+            "Gold": f"{some(gold)}, on {counted(coded, 'rows')}" if gold else "none",
             **self._asked(),
             "Embedder": self.proposal.embedder,
             **({"Voter": "local/reader, free, on this computer"} if self.proposal.reads else {}),
@@ -86,7 +86,7 @@ class Started(Shown):
 
 def _shown(text: str) -> str:
     """On one line, with line breaks and control characters spelled out."""
-    rest = f" and {len(text) - SHOWN_CHARACTERS:,} more characters"
+    rest = f" and {counted(len(text) - SHOWN_CHARACTERS, 'more characters')}"
     return repr(text[:SHOWN_CHARACTERS]) + rest * (len(text) > SHOWN_CHARACTERS)
 
 

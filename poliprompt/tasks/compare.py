@@ -29,6 +29,7 @@ class Compare(Kind):
     takes = frozenset({"comparisons"})
     fixed_labels = values = OUTCOMES
     paired = True
+    item = row = "pair"
     labels_file = "pairs"
     scorer = "classes"
     scored = "leaving out ties, the scale's order"

@@ -60,6 +60,7 @@ class Kind(ABC):
     shares_title = "Class shares"  # in the report, above the counts of the `groups`
     in_text = False  # its labels point into their texts
     paired = False  # an item is a pair of texts, and each text gets a score
+    item, row = "text", "row"  # what messages call an item, and a row of the labels
     labels_file = "labels"  # the name of the file with a row for each item
     fixed_labels: Sequence[str] = ()  # those of a task that names none
     probability_names: Sequence[str] = ()  # each has a column in the labels

@@ -18,7 +18,7 @@ from poliprompt.runs.finished_run import RunLike, as_run
 from poliprompt.runs.pool import RunPool
 from poliprompt.settings import FOR_OWN_FILES, TaskSettings
 from poliprompt.trying.asking import TryRequests, without_a_pool
-from poliprompt.trying.development import DevelopmentSet, development_codes
+from poliprompt.trying.development import DevelopmentSet, awaiting_codes, development_codes
 from poliprompt.trying.records import TriedVariable, TryRecord, next_number
 from poliprompt.trying.result import Try
 
@@ -67,7 +67,7 @@ class PreparedTry:
         self._development = development = DevelopmentSet(run, scan, learnt)
         development.draw(size, names)
         texts = development.texts(size)
-        codes = development_codes(run, development.gold(list(texts.index)))
+        codes = development_codes(run, gold := development.gold(list(texts.index)))
         coded = codes != ""
         scored = [n for n in names if coded[n].any() and self._pools.keys() >= {*self._with([n])}]
         self._names = scored or [n for n in names if all(map(self._fitter, self._with([n])))]
@@ -88,7 +88,8 @@ class PreparedTry:
         fitters = filter(None, map(self._fitter, self._with(self._names)))
         self._requests = TryRequests(list(fitters), self._texts, codes)
         left_out = [name for name in names if name not in self._names]
-        self._next_step = self._advice(scored, left_out, len(texts) - len(self._texts))
+        blank = awaiting_codes(run, gold)[scored].any(axis=1) & ~coded[scored].any(axis=1)
+        self._next_step = self._advice(scored, left_out, int(blank.sum()))
 
     def _with(self, names: list[str]) -> list[str]:
         """Also the variables on which these depend."""
@@ -103,7 +104,7 @@ class PreparedTry:
     def _advice(self, scored: list[str], left_out: list[str], uncoded: int) -> str:
         lines = [f"Not tried, for lack of codes: {some(left_out, 12)}."] * bool(left_out)
         sheets = [self._development.sheet.path]
-        if scored and uncoded:
+        if uncoded:
             lines.append(f"Texts in {sheets[0]} that have no code, and were left out: {uncoded:,}.")
         if not self._pools.keys() >= {*self._with(self._names)}:
             lines.append("The pool is not coded yet, so the models had no examples and no rules.")

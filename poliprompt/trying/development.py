@@ -27,11 +27,20 @@ def development_sheet(run: Run) -> Sheet:
 
 def development_codes(run: Run, gold: pd.DataFrame) -> pd.DataFrame:
     """For each key and variable of `gold`: a person's code, else the gold value, or ""."""
+    return _decided(run, gold).replace(NOT_APPLICABLE, "")
+
+
+def awaiting_codes(run: Run, gold: pd.DataFrame) -> pd.DataFrame:
+    """For each key and variable: whether it has no code, and is neither skipped nor ruled out."""
+    return _decided(run, gold) == ""
+
+
+def _decided(run: Run, gold: pd.DataFrame) -> pd.DataFrame:
     sheet = development_sheet(run)
-    codes = human_codes(sheet, gold.index.to_series(), gold).replace(NOT_APPLICABLE, "")
+    codes = human_codes(sheet, gold.index.to_series(), gold)
     for view in sheet.variables:
         skipped = view.codes().query("skipped and applies").index
-        codes.loc[codes.index.isin(skipped), view.task.name] = ""
+        codes.loc[codes.index.isin(skipped), view.task.name] = NOT_APPLICABLE
     return codes
 
 

@@ -8,7 +8,7 @@ from typing import Any, Self
 
 import pandas as pd
 
-from poliprompt.display import Part, Shown, dollars, number, with_interval, with_intervals
+from poliprompt.display import Part, Shown, counted, dollars, number, with_interval, with_intervals
 from poliprompt.errors import some
 from poliprompt.runs import Run
 from poliprompt.stats.metrics import PER_CLASS
@@ -98,8 +98,10 @@ class Try(Shown):
 
 def headline(outcome: TryOutcome) -> str:
     about, scores = f"{outcome.name}: " * bool(outcome.name), outcome.scores
+    item = outcome.task.kind.item
     if not scores:
-        return f"{about}{outcome.n:,} texts were labelled, and none is scored."
+        labelled = counted(outcome.n, f"{item}s were", f"{item} was")
+        return f"{about}{labelled} labelled, and none is scored."
     stated = (
         f"{name} {with_interval(scores.metrics[key], *scores.intervals[key])}"
         for key, name in outcome.task.kind.score_names.items()
@@ -107,10 +109,8 @@ def headline(outcome: TryOutcome) -> str:
     missing = f" {scores.missing:,} more got no label." * bool(scores.missing)
     if split := outcome.split_since:
         missing += f" {split:,} more got a label that was split since, so try again."
-    return (
-        f"{about}{len(outcome.errors):,} errors on {scores.n:,} coded texts.{missing}\n"
-        f"With 95% intervals: {', '.join(stated)}."
-    )
+    errors, coded = counted(len(outcome.errors), "errors"), counted(scores.n, f"coded {item}s")
+    return f"{about}{errors} on {coded}.{missing}\nWith 95% intervals: {', '.join(stated)}."
 
 
 def since(outcome: TryOutcome) -> str:
@@ -147,7 +147,7 @@ def _scored(outcome: TryOutcome, shown: int) -> Iterator[Part]:
         yield "\n".join(["Confused most:", *lines])
     yield from map(_described, outcome.errors[:shown])
     if (more := len(outcome.errors) - shown) > 0:
-        yield f"For the other {more:,} errors, add --errors {len(outcome.errors)}."
+        yield f"For the other {counted(more, 'errors')}, add --errors {len(outcome.errors)}."
 
 
 def _unscored(outcome: TryOutcome) -> Iterator[Part]:

@@ -129,6 +129,14 @@ def test_people_code_pairs_and_the_study_is_shared(study, server, texts):
     assert pp.evaluate_run(shared / "run.yaml").accuracy == found["accuracy"]
 
 
+def test_pairs_are_called_pairs_and_a_model_keeps_its_name(study, server):
+    study.set(arguments(9), voters=[server.model("text-a")])
+    assert "36 distinct pairs to label." in study.cli("estimate").stdout
+    assert "36 pairs: 36 voter." in study.cli("run").stdout
+    methods = study.json("report", "--no-map")["methods"]
+    assert "Each pair was put to" in methods and "text-a" in methods and "pair-a" not in methods
+
+
 def test_no_other_file_of_labels_is_lost_to_the_scores(study, server):
     study.set(arguments(6)).cli("run")
     study.set(task={"question": "Which?", "labels": ["first", "other"]})

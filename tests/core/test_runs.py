@@ -77,7 +77,7 @@ def test_sorted_edited_and_added_rows_cost_only_the_new_texts(llm_run, server):
     table.loc[table.id == pool.id[0], "text"] = "An edited text on tech."
     said = llm_run.set(table).cli("run").stderr
     assert sorted(server.asked("a")) == sorted(["An edited text on tech.", *news(5, start=30).text])
-    assert "match no text" in said and pool.id[0] in said
+    assert "no text in the data" in said and pool.id[0] in said
     assert (
         llm_run.read("pool.csv").equals(pool)
         and (llm_run.output / "rules.txt").read_text() == rules

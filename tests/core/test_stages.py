@@ -260,7 +260,7 @@ def test_coders_are_combined_and_ties_reported(server, capsys):
     annotator = pp.Annotator(TASK, voters=[server.model("a")], rules=False, shots=0)
     labels = annotator.fit(["one", "two"], codes).annotate(["one", "two"]).labels
     assert labels.source.tolist() == ["human", "voter"] and labels.label[0] == "tech"
-    assert "tied on 1 rows" in capsys.readouterr().err
+    assert "tied on 1 row;" in capsys.readouterr().err
     scale = pp.Task("?", ["low", "medium", "high"], "ordinal")
     assert scale.kind.combine(["low", "high"]) == ("medium", False)
     assert scale.kind.combine(["low", "medium"]) == ("medium", True)

@@ -89,7 +89,7 @@ def test_only_a_true_conflict_is_shown_until_it_is_settled(sheet, settle_in):
     on_page(sheet, n0="sport", n1="politics")
     on_page(sheet, "note", n0="From the page.")
     window.type(n0="tech", n1="Politics ").type("note", n0="From Excel.").save()
-    with pytest.raises(Incomplete, match=r"1 texts different codes.*n0: conflict: sport <> tech"):
+    with pytest.raises(Incomplete, match=r"1 text different codes.*n0: conflict: sport <> tech"):
         sheet.codes()
     assert filled(sheet, "note") == {"n0": "From the page.\nFrom Excel."}
     if settle_in == "page":

@@ -177,7 +177,7 @@ def test_codes_follow_their_ids(coded, articles, change, released):
     else:
         articles["text"] = articles.text.str.replace(",", "").str.removesuffix(".")
     told = coded.set(articles).cli("run").stderr
-    assert "40 texts of" in told and "follow them by id" in told and "match no text" not in told
+    assert "40 texts of" in told and "codes follow by id" in told and "match no text" not in told
     assert filled(coded.sheet("pool")) == pool
     assert set(coded.read().query("source == 'human'").id) == {*pool, *stale.table.id}
     assert coded.json("infer") == before and coded.json("evaluate")["n"] == scored
@@ -206,7 +206,7 @@ def test_texts_that_become_one_bring_both_codes(project, server, articles, code)
 def test_an_id_that_is_reused_for_another_text_keeps_no_code(coded, articles):
     id = coded.read("audit.csv").id[0]
     articles.loc[articles.id == id, "text"] = "In tech: something else entirely, story 999."
-    assert f"now hold other texts ('{id}')" in coded.set(articles).cli("run").stderr
+    assert f"now holds another text ('{id}')" in coded.set(articles).cli("run").stderr
     assert coded.read().set_index("id").source[id] != "human"
     assert "changed since the audit" in coded.cli("infer", status=2).stderr
     assert coded.json("confirm", "--texts")["texts"]["audit"] == 1

@@ -63,7 +63,7 @@ def test_data_that_changed_is_never_misaligned(planned, articles, ids):
     assert planned.json("evaluate")["accuracy"] == before["accuracy"]
     articles.loc[2, "text"] = "Edited."
     result = planned.set(articles[::-1]).cli("evaluate")
-    assert "1 rows" in result.stderr and "1 pending" in result.stdout
+    assert "1 row of" in result.stderr and "1 pending" in result.stdout
     assert evaluate_run(planned.file).n == before["n"] - 1
 
 

@@ -1,5 +1,6 @@
 """A try labels the development set as a run would, and tells what an edit did."""
 
+import re
 import zipfile
 
 import pandas as pd
@@ -138,6 +139,10 @@ def test_a_corrected_code_outranks_the_gold_value(study):
     study.sheet("dev").set("label", {wrong[0]["key"]: "sport", wrong[1]["key"]: "skip"})
     tried = study.json("try")
     assert (tried["n"], len(tried["errors"])) == (59, len(wrong) - 2)
+    assert "have no code" not in study.cli("try").stdout
+    assert re.search(
+        r"\b(0 errors|1 error) on 1 coded text\.", study.cli("try", "--size", 1).stdout
+    )
 
 
 def test_texts_whose_gold_label_was_split_await_codes(study):

@@ -18,6 +18,7 @@ from poliprompt.data.sheets.merging import merge
 from poliprompt.data.sheets.names import JOURNAL_SUFFIX, PROGRAM, VERSION, is_marked
 from poliprompt.data.sheets.revising import revision
 from poliprompt.data.sheets.wording import wording_last_run, wordings_of
+from poliprompt.display import counted
 from poliprompt.errors import InputError
 from poliprompt.files import read_json, replacing
 from poliprompt.hashing import file_digest
@@ -129,8 +130,9 @@ class SheetFiles:
         for cells in event.get("cells", {}).values():
             lost += sum(column in codes and not cell for column, cell in cells.items())
         if lost:
+            removed = counted(lost, "codes were", "code was")
             note(
-                f"{lost:,} codes were removed from {self.plain.with_name(event['source'])}. If "
+                f"{removed} removed from {self.plain.with_name(event['source'])}. If "
                 "that was a mistake, get them back with: poliprompt restore RUN"
             )
 

@@ -18,6 +18,7 @@ from poliprompt.data.sheets.events import Origin
 from poliprompt.data.sheets.keeping import SheetFiles
 from poliprompt.data.sheets.names import FIXED, PROBABILITY, PROGRAM, key_of
 from poliprompt.data.sheets.wording import what_changed, wording_of
+from poliprompt.display import counted
 from poliprompt.errors import Incomplete, InputError, some
 from poliprompt.tasks.codebook import Codebook
 from poliprompt.tasks.item import body_of
@@ -159,7 +160,7 @@ class SheetReader:
             typed = typed[typed.map(self.problem) != ""]
             if torn := [f"{id}: {cell}" for id, cell in typed.items() if cells.sides(cell)[1:]]:
                 raise Incomplete(
-                    f"Two copies of the sheet gave {len(torn):,} texts different codes "
+                    f"Two copies of the sheet gave {counted(len(torn), 'texts')} different codes "
                     f"({some(torn)}).\nOpen {self.files.plain} anew, and type the right code over "
                     f"each conflict in its column {heading!r}. Or use: poliprompt label RUN"
                 )
@@ -216,7 +217,8 @@ class SheetReader:
         changes = [what for (row, _), what in self.outdated().items() if key_of(row) in ids.index]
         of = f" of {self.task.name}" * bool(self.task.name)
         return bool(changes) * (
-            f"{len(ids):,} codes{of} in {self.path} (ids {some(ids)}) were given before the "
+            f"{counted(len(ids), 'codes')}{of} in {self.path} (ids {some(ids)}) "
+            f"{'was' if len(ids) == 1 else 'were'} given before the "
             f"codebook changed ({'; '.join(dict.fromkeys(changes))})."
         )
 

@@ -16,19 +16,19 @@ from poliprompt.tasks.codebook import NOT_APPLICABLE
 from poliprompt.tasks.task import Task
 
 
-def _additions(added: list[dict[str, Any]], size: int) -> str:
+def _additions(added: list[dict[str, Any]], size: int, item: str) -> str:
     parts = [
-        f"{one['count']:,} texts that a classifier found likely to be “{one['label']}”"
+        f"{one['count']:,} {item}s that a classifier found likely to be “{one['label']}”"
         if one["label"]
-        else f"{one['count']:,} texts chosen to lower a classifier's uncertainty"
+        else f"{one['count']:,} {item}s chosen to lower a classifier's uncertainty"
         for one in added
     ]
-    return f"We then added {and_list(parts)}, which gave {size:,} coded texts in all."
+    return f"We then added {and_list(parts)}, which gave {size:,} coded {item}s in all."
 
 
 def describe_selection(manifest: Manifest, size: int) -> Iterator[str]:
-    added = (manifest.pool.chosen or {}).get("added", [])
-    pool = f"pool of {size:,} texts" if not added else "first pool of texts"
+    added, item = (manifest.pool.chosen or {}).get("added", []), manifest.item
+    pool = f"pool of {size:,} {item}s" if not added else f"first pool of {item}s"
     if not manifest.pool.size:
         trained = any(
             ModelName.of(one.model).family == "trained" for one in manifest.voters.values()
@@ -46,14 +46,14 @@ def describe_selection(manifest: Manifest, size: int) -> Iterator[str]:
             f"A {pool} was chosen by k-means clustering of embeddings{source}{reduced}, and coded."
         )
     if added:
-        yield _additions(added, size)
+        yield _additions(added, size, item)
 
 
 def describe_coding(manifest: Manifest, coders: Mapping[str, Coders]) -> Iterator[str]:
     if not manifest.pool.size:
         return
     codes = "gold" if "gold" in coders and "pool" not in coders else "pool"  # gold fills a pool
-    yield _coders(coders.get(codes), codes)
+    yield _coders(coders.get(codes), codes, manifest.item)
     now = wording_of(Task(**manifest.task)).items()
     books = [
         book
@@ -65,20 +65,20 @@ def describe_coding(manifest: Manifest, coders: Mapping[str, Coders]) -> Iterato
         yield f"{earlier:,} of its codes were given under an earlier version of the codebook."
 
 
-def _coders(coders: Coders | None, codes: str) -> str:
+def _coders(coders: Coders | None, codes: str, item: str) -> str:
     if not coders:
-        return f"Each text had one {codes} code, so intercoder agreement was not measured."
+        return f"Each {item} had one {codes} code, so intercoder agreement was not measured."
     gave = f"{coders.people} coders gave the {codes} codes"
     if coders.alpha is None:
         return f"{gave}; their agreement could not be measured."
     return (
-        f"{gave}; on the {coders.shared:,} texts that two or more coded, Krippendorff's alpha "
+        f"{gave}; on the {coders.shared:,} {item}s that two or more coded, Krippendorff's alpha "
         f"({coders.level}) was {number(coders.alpha)}."
     )
 
 
 def describe_validation(task: Task, evaluation: Evaluation, coders: Coders | None) -> Iterator[str]:
-    scores = evaluation.scores
+    scores, item = evaluation.scores, task.kind.item
 
     def stated(key: str, name: str) -> str:
         low, high = scores.intervals[key]
@@ -86,8 +86,8 @@ def describe_validation(task: Task, evaluation: Evaluation, coders: Coders | Non
         return f"{name} {number(scores.metrics[key])}{interval}"
 
     codes = {
-        "gold": "texts with a gold label in the data",
-        "audit": "randomly drawn, blindly coded texts, weighted by the sampling design",
+        "gold": f"{item}s with a gold label in the data",
+        "audit": f"randomly drawn, blindly coded {item}s, weighted by the sampling design",
     }
     yield (
         f"On {scores.n:,} {codes[evaluation.codes]}, none of which a model had learned from, "
@@ -97,9 +97,9 @@ def describe_validation(task: Task, evaluation: Evaluation, coders: Coders | Non
     if scores.missing:
         ruled_out = evaluation.counts.get(NOT_APPLICABLE)
         why = f", {ruled_out:,} of them because its condition was not met" if ruled_out else ""
-        yield f"Another {scores.missing:,} coded texts got no label from the models{why}."
+        yield f"Another {scores.missing:,} coded {item}s got no label from the models{why}."
     if coders or evaluation.codes == "audit":
-        yield _coders(coders, evaluation.codes)
+        yield _coders(coders, evaluation.codes, item)
     if tested := evaluation.agreement and evaluation.agreement.alt_test:
         yield (
             "In the alternative annotator test (Calderon, Reichart and Dror 2025) against "

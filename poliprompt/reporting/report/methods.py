@@ -1,6 +1,5 @@
 """A paragraph for a paper's methods section, from what the run recorded."""
 
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -67,7 +66,7 @@ def told_of(
     task, rows = Task(**manifest.task), table.source.value_counts()
     wording = _OUTCOMES | (_ROUTED if is_routed(manifest) else {})
     outcomes = [said.format(f"{rows[name]:,}") for name, said in wording.items() if name in rows]
-    results = [f"Of all texts, {and_list(outcomes)}."]
+    results = [f"Of all {manifest.item}s, {and_list(outcomes)}."]
     if shortened := table.shortened.sum():
         results.append(f"A model read only a part of {shortened:,} of them, for their length.")
     if not evaluation:
@@ -88,12 +87,10 @@ def methods(told: Told, scale: Mapping[str, Any] | None = None) -> str:
         *told.models,
         *told.results,
     ]
-    opening = _opening(told)
     if scale:
-        opening, *ours = map(_of_pairs, [opening, *ours])
         ours += [*describe_scale(scale), _SCALE]
     return _paragraph(
-        f"{opening}, asking “{task.question}” and assigning {_labels(task)}.",
+        f"{_opening(told)}, asking “{task.question}” and assigning {_labels(task)}.",
         *task.kind.sampling(),
         *_instructions(task),
         *_texts(manifest),
@@ -140,11 +137,6 @@ def codebook_methods(variables: Mapping[str, Told], names: Sequence[str]) -> str
     return "\n\n".join(paragraphs)
 
 
-def _of_pairs(sentence: str) -> str:
-    """One of our own sentences, which quote none of the user's words, where an item is a pair."""
-    return re.sub(r"(?<!each )\btext(?=s?\b)", "pair", sentence).replace("Texts that", "Pairs that")
-
-
 def _paragraph(*sentences: str) -> str:
     return " ".join(dict.fromkeys(sentences))
 
@@ -152,8 +144,9 @@ def _paragraph(*sentences: str) -> str:
 def _opening(told: Told) -> str:
     manifest = told.manifest
     return (
-        f"We labelled {told.rows:,} texts with PoliPrompt {manifest.versions['poliprompt']} "
-        f"(seed {manifest.settings['seed']}; run of {manifest.written[:10]})"
+        f"We labelled {told.rows:,} {manifest.item}s with PoliPrompt "
+        f"{manifest.versions['poliprompt']} (seed {manifest.settings['seed']}; "
+        f"run of {manifest.written[:10]})"
     )
 
 

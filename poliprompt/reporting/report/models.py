@@ -51,7 +51,7 @@ def models(manifest: Manifest, table: pd.DataFrame) -> Iterator[str]:
     if is_routed(manifest) and len(voters) > 1:
         yield f"A router, fitted on a pilot, chose for each text which of these to ask: {named}."
     else:
-        yield f"Each text was put to {named}{', independently' * (len(voters) > 1)}."
+        yield f"Each {manifest.item} was put to {named}{', independently' * (len(voters) > 1)}."
         if is_routed(manifest):
             yield "A router, fitted on a pilot, turned its answers into calibrated labels."
     yield from Task(**manifest.task).kind.method()
@@ -134,8 +134,8 @@ def _embeds(voter: VoterFacts) -> bool:
 def _judge(manifest: Manifest, needed: bool) -> str:
     judge = manifest.voters[JUDGE]
     if not needed:
-        return "No text needed the judge."
-    saw = "which saw only the text"
+        return f"No {manifest.item} needed the judge."
+    saw = f"which saw only the {manifest.item}"
     if any(reasons_of(name) in manifest.voters for name in manifest.columns):
         saw = (
             "which read the votes, unnamed and in random order, with the reasons that the "
@@ -145,11 +145,14 @@ def _judge(manifest: Manifest, needed: bool) -> str:
         saw = "which saw the votes, unnamed and in random order"
     elif not judge.local:
         saw = "which did not see the votes"
-    return f"Texts that this left unsettled went to a judge, {_described(judge, manifest)}, {saw}."
+    items = f"{manifest.item.capitalize()}s"
+    return (
+        f"{items} that this left unsettled went to a judge, {_described(judge, manifest)}, {saw}."
+    )
 
 
 def _prompts(manifest: Manifest) -> Iterator[str]:
-    settings, shots = manifest.settings, manifest.settings["shots"]
+    settings, shots, item = manifest.settings, manifest.settings["shots"], manifest.item
     if origin := manifest.rules_origin:
         later = ["had it revise"] * origin.revised + ["edited"] * origin.edited
         author = f", {_named(origin)}," if origin.model else ""
@@ -162,13 +165,13 @@ def _prompts(manifest: Manifest) -> Iterator[str]:
     if shots["k"] and manifest.pool.size:
         space = f" among embeddings from {manifest.embedder.model}" if manifest.embedder else ""
         covers = shots.get("retriever") in ("cover", "auto")
-        first = ": the nearest with each of the text's likeliest labels, and others" * covers
+        first = f": the nearest with each of the {item}'s likeliest labels, and others" * covers
         yield (
-            f"Each prompt showed up to {shots['k']} coded texts as examples{first or ','} chosen "
+            f"Each prompt showed up to {shots['k']} coded {item}s as examples{first or ','} chosen "
             f"by maximal marginal relevance (λ = {shots['lambda']}){space}."
         )
     if settings["pack"] > 1:
-        yield f"A request for first votes held up to {settings['pack']} texts."
+        yield f"A request for first votes held up to {settings['pack']} {item}s."
     if settings["prompts"]:
         yield f"We used our own prompt templates for: {and_list(list(settings['prompts']))}."
     if manifest.batched:
