@@ -12,6 +12,7 @@ from poliprompt.runs import Run
 from poliprompt.runs.finished_run import FinishedRun
 from poliprompt.stats.articles import refuse_pending
 from poliprompt.stats.estimates import check_margin
+from poliprompt.stats.label_sets import group_counts
 from poliprompt.stats.sampling import rows_for_margin
 from poliprompt.tasks.codebook import NOT_APPLICABLE
 
@@ -94,9 +95,6 @@ def _spreads(view: Run, labels: pd.Series) -> dict[str, tuple[float, float]]:
         raise InputError(f"Too few rows have a label {f'for {view.name} ' * bool(view.name)}yet.")
     if kind.numeric:
         return {"mean": (kind.typed(labels).mean(), kind.typed(labels).var())}
-    shares = dict.fromkeys(kind.groups, 0.0)
-    for label, share in labels.value_counts(normalize=True).items():
-        for name in kind.groups_of(str(label)) if kind.groups else [str(label)]:
-            shares[name] = shares.get(name, 0) + share
+    shares = group_counts(labels.value_counts(normalize=True), kind)
     nearer = {n: np.clip(0.5, p - _SHARE_ERROR, p + _SHARE_ERROR) for n, p in shares.items()}
     return {name: (shares[name], p * (1 - p)) for name, p in nearer.items()}

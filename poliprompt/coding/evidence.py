@@ -17,9 +17,7 @@ class Doubts(NamedTuple):
 
     ranked: pd.DataFrame  # by position: `id`, `key`, `urgency` and `why`
     evidence: pd.DataFrame  # by key, for the texts that are doubtful or were worked on
-    labels: (
-        pd.DataFrame
-    )  # by position: `label`, `coded` and `model_label`, of all that may be shown
+    labels: pd.DataFrame  # by position, of all showable rows: `label`, `coded`, `model_label`
 
 
 def find_doubts(

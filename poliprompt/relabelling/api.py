@@ -63,7 +63,7 @@ def relabel(run: RunLike, *changes: Change, variable: str | None = None) -> Rela
             file for _, s in sheets.values() for file in (s.files.plain, s.files.journal.path)
         ]
         backup = stack.enter_context(backed_up(files, view.folder))
-        codes, reworded = _apply(views, dict(sheets.values()), rules, step)
+        codes, reworded = _apply(views, list(sheets.values()), rules, step)
         relabel_gold(Run(view.path).variable(view.name), step, lost_gold)
     after = Run(view.path).variable(view.name)
     name_run_file(view.path)
@@ -108,9 +108,12 @@ def _own_state(views: Sequence[Run]) -> Iterator[Path]:
 
 
 def _apply(
-    views: Sequence[Run], sheets: dict[str, Sheet], rules: Sequence[Path], step: Relabelling
+    views: Sequence[Run], sheets: list[tuple[str, Sheet]], rules: Sequence[Path], step: Relabelling
 ) -> tuple[dict[str, int], list[Path]]:
-    """Returns the number of codes that changed in each sheet, and the rules that did."""
+    """Returns the number of codes that changed in each sheet, and the rules that did.
+
+    Sheets may share a name, as each run file has its own check.
+    """
     contents = [relabelled_content(read_yaml(one.path), one, step) for one in views]
     tasks = [
         RunSettings.parse(content, folder=one.path.resolve().parent).codebook()[one.name]
@@ -119,7 +122,9 @@ def _apply(
     written = list(map(WrittenRules, views))
     for view, content in zip(views, contents, strict=True):
         edit_run_file(view.path, content)
-    codes = {name: relabel_sheet(sheet, step, tasks[0]) for name, sheet in sheets.items()}
+    codes: dict[str, int] = {}
+    for name, sheet in sheets:
+        codes[name] = codes.get(name, 0) + relabel_sheet(sheet, step, tasks[0])
     reworded = [path for path in rules if rename_in_rules(path, step)]
     for view, known in zip(views, written, strict=True):
         after = Run(view.path).variable(view.name)

@@ -13,10 +13,10 @@ from poliprompt.runs import Run
 from poliprompt.runs.finished_run import FinishedRun
 from poliprompt.stats.articles import refuse_pending
 from poliprompt.stats.label_columns import LabelNames
+from poliprompt.stats.label_sets import as_groups
 from poliprompt.stats.measures import Measure
 from poliprompt.tables import find_column
 from poliprompt.tasks.codebook import NOT_APPLICABLE, Codebook
-from poliprompt.tasks.multi import NO_LABEL, SEPARATOR
 from poliprompt.tasks.task import Task
 
 DOCUMENT = "each document"  # the column that clusters the units of a run that has them
@@ -89,8 +89,7 @@ def measure_of(
     if kind.numeric and not grouped:
         return Measure(task.name, [kind.typed(side) for side in pair], None, task.when, task.range)
     seen = pd.concat(pair).dropna().unique()
-    held = {one: SEPARATOR.join(kind.groups_of(one)) or NO_LABEL for one in seen}
-    held = held if kind.groups else {one: one for one in seen}
+    held = as_groups(seen, kind) if kind.groups else {one: one for one in seen}
     declared = pd.CategoricalDtype(list(dict.fromkeys([*kind.groups, *sorted(held.values())])))
     guess, truth = (side.map(held).rename(None) for side in pair)
     return Measure(task.name, [guess.astype(declared), truth], when=task.when)

@@ -7,9 +7,9 @@ import pandas as pd
 from poliprompt.coding.audit import blind_codes
 from poliprompt.runs.finished_run import FinishedRun
 from poliprompt.stats.columns import listed
+from poliprompt.stats.label_sets import as_groups
 from poliprompt.tasks.codebook import NOT_APPLICABLE
 from poliprompt.tasks.kind import Kind
-from poliprompt.tasks.multi import NO_LABEL, SEPARATOR
 
 _COLUMNS = {
     "predicted": "the models' labels",
@@ -52,8 +52,7 @@ def without_places(labels: pd.Series, kind: Kind) -> pd.Series:
     """An article counts by the labels of its passages, wherever they stand in it."""
     if not kind.in_text:
         return labels
-    known = set(labels.dropna()) - {NOT_APPLICABLE}
-    held = {one: SEPARATOR.join(kind.groups_of(one)) or NO_LABEL for one in known}
+    held = as_groups(set(labels.dropna()) - {NOT_APPLICABLE}, kind)
     return labels.map(held).astype("str").fillna(labels)
 
 

@@ -11,11 +11,11 @@ from poliprompt.settings import DataSettings
 from poliprompt.tables import shards
 from poliprompt.tables.request import ReadRequest
 from poliprompt.tables.stata_spss_reader import moment_of, read_stored
+from poliprompt.tables.stata_spss_writer import SPSS_LABEL, STATA_TITLE
 from poliprompt.tables.storage import explained, suffixes
 from poliprompt.tables.writers import Variable
 
 _PROGRAMS = {".dta": "stata", ".sav": "spss", ".zsav": "spss"}
-_STATA_TITLE, _SPSS_LABEL = 80, 120  # characters, bytes
 
 
 def stored_variables(data: DataSettings, target: str) -> dict[str, Variable]:
@@ -32,7 +32,7 @@ def stored_variables(data: DataSettings, target: str) -> dict[str, Variable]:
     for name, cells in values.items():
         cells, properties = convert(name, cells, about)
         title = about.column_names_to_labels[name] or ""
-        properties["column_labels"] = title[:_STATA_TITLE] if program == "stata" else title
+        properties["column_labels"] = title[:STATA_TITLE] if program == "stata" else title
         variables[name] = Variable(
             _column(cells, about.readstat_variable_types[name]),
             {option: value for option, value in properties.items() if value},
@@ -134,7 +134,7 @@ def _for_spss(name: str, cells: list[Any], about: Any) -> tuple[list[Any], dict[
     numbers = {*cells, *labels} - {None, *letters} if letters else set()
     codes = {letter: int(min([0, *numbers])) - 91 - at for at, letter in enumerate(letters)}
     named = {code: f".{letter}" for letter, code in codes.items()} | {
-        codes.get(code, code): text.encode()[:_SPSS_LABEL].decode(errors="ignore")
+        codes.get(code, code): text.encode()[:SPSS_LABEL].decode(errors="ignore")
         for code, text in labels.items()
     }
     ranges = [{"lo": min(codes.values()), "hi": max(codes.values())}] if codes else []

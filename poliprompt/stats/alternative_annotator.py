@@ -14,6 +14,7 @@ from scipy.special import stdtr
 from poliprompt.display import Part, by_row, number
 from poliprompt.errors import InputError, some
 from poliprompt.stats.columns import Floats, Ints
+from poliprompt.stats.numbers import p_value
 
 EPSILON = 0.1  # the strictest of the three that the authors recommend
 ENOUGH_TEXTS = 30  # for a t-test
@@ -62,7 +63,7 @@ class AltTest:
         return vars(self) | {"passed": self.passed, "coders": by_row(self.coders)}
 
     def parts(self) -> list[Part]:
-        p = ["<0.001" if p < 0.001 else number(p) for p in self.coders["p"]]
+        p = self.coders["p"].map(p_value)
         return [self.verdict, self.coders.assign(p=p).rename_axis("left out")]
 
 

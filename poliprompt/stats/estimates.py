@@ -11,6 +11,7 @@ import pandas as pd
 from poliprompt.display import Part, Shown, by_row, number, with_interval
 from poliprompt.errors import InputError, some
 from poliprompt.stats.estimate_table import EstimateTable, TableColumn
+from poliprompt.stats.numbers import p_value
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -134,7 +135,7 @@ class Finding(Shown):
         }
         shown["se"] = list(map(number, self.corrected["se"]))
         if len(self.levels) < len(self.corrected):
-            shown["p"] = ["<0.001" if p < 0.001 else number(p) for p in self.corrected["p"]]
+            shown["p"] = list(map(p_value, self.corrected["p"]))
         dropped = f" {self.dropped:,} more lack a regressor or a group." if self.dropped else ""
         met = "\nThe condition holds in {:,} rows by the model's labels, and in {:,} audited ones."
         return [

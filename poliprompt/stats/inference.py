@@ -7,19 +7,17 @@ random sample of them. For several variables, both are tables with a column for 
 """
 
 from collections.abc import Mapping, Sequence
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal
 
 import pandas as pd
 
 from poliprompt.stats.audited_rows import When
-from poliprompt.stats.columns import aligned, listed
+from poliprompt.stats.columns import Labels, aligned, listed
 from poliprompt.stats.estimates import Finding
 from poliprompt.stats.label_columns import LabelColumn, LabelNames
 from poliprompt.stats.measures import measures_of
 from poliprompt.stats.regression import regression
 from poliprompt.stats.shares import Shares
-
-Labels: TypeAlias = pd.Series | pd.DataFrame
 
 
 def share(

@@ -10,10 +10,9 @@ import pandas as pd
 
 from poliprompt.errors import InputError, some, suggest
 from poliprompt.stats.columns import distinct
+from poliprompt.stats.label_sets import FLAGS
 from poliprompt.stats.measures import Measure
 from poliprompt.tasks.multi import SEPARATOR
-
-_FLAGS = {"0", "1", "True", "False"}
 
 
 @dataclass(frozen=True)
@@ -134,7 +133,7 @@ class LabelNames:
         codes, held = (np.zeros(0, int), []) if values is None else distinct(values)
         if values is None and (found := self.find(name)):
             return found
-        flags = name in self.every and set(held) <= _FLAGS
+        flags = name in self.every and set(held) <= FLAGS
         if flags and (found := self.find(name)) and _marks(found, codes, held):
             return found
         for one in self.measures.values():
@@ -164,7 +163,7 @@ def _marks(label: LabelColumn, codes: Any, held: list[str]) -> bool:
 
 
 def _copied(measure: Measure, codes: Any, held: list[str]) -> LabelColumn | None:
-    if len(held) == 2 and set(held) <= _FLAGS and measure.labels:
+    if len(held) == 2 and set(held) <= FLAGS and measure.labels:
         marked = np.isin(codes, [at for at, name in enumerate(held) if name in ("1", "True")])
         own, names = distinct(measure.pair[0])
         inside, outside = (pd.unique(own[rows & (own >= 0)]) for rows in (marked, ~marked))

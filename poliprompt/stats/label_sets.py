@@ -9,10 +9,12 @@ import pandas as pd
 
 from poliprompt.data.codes import combine_columns
 from poliprompt.errors import InputError
+from poliprompt.tasks.kind import Kind
 from poliprompt.tasks.multi import NO_LABEL, SEPARATOR
 from poliprompt.tasks.spelling import spelling
 from poliprompt.tasks.task import Task
 
+FLAGS = {"0", "1", "True", "False"}  # as a column that marks a label is spelled
 _COLLECTIONS = (list, tuple, set, frozenset, np.ndarray)
 _NEEDS_NAMES = "Give rows of 0 and 1 as a DataFrame, with a column named for each label."
 
@@ -31,6 +33,20 @@ def implied_task(values: Iterable[str], several: bool = False) -> Task | None:
 
     labels = [name for key, name in names.items() if key != NO_LABEL and not joins_others(name)]
     return Task("Which apply?", sorted(labels), "multi") if len(labels) > 1 else None
+
+
+def as_groups(labels: Iterable[str], kind: Kind) -> dict[str, str]:
+    """Each label as `a|b`: the groups that it is in, such as the labels of its passages."""
+    return {one: SEPARATOR.join(kind.groups_of(one)) or NO_LABEL for one in labels}
+
+
+def group_counts(counts: pd.Series, kind: Kind) -> dict[str, float]:
+    """From the labels' counts or shares, those of the kind's groups, or else of the labels."""
+    found = dict.fromkeys(kind.groups, 0.0)
+    for label, count in counts.items():
+        for name in kind.groups_of(str(label)) if kind.groups else [str(label)]:
+            found[name] = found.get(name, 0) + count
+    return found
 
 
 def holds_sets(values: Any) -> bool:
@@ -59,7 +75,7 @@ def _joined(value: Any) -> Any:
     if not isinstance(value, _COLLECTIONS):
         return value
     names = list(map(str, value))
-    if len(set(names)) < len(names) and set(names) <= {"0", "1", "True", "False"}:
+    if len(set(names)) < len(names) and set(names) <= FLAGS:
         raise InputError(_NEEDS_NAMES)
     return SEPARATOR.join(names) or NO_LABEL
 

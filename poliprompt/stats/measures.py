@@ -21,7 +21,7 @@ from poliprompt.stats.columns import (
     on_scale,
     task_of,
 )
-from poliprompt.stats.label_sets import as_labels, holds_sets
+from poliprompt.stats.label_sets import FLAGS, as_labels, holds_sets
 from poliprompt.stats.numbers import numbers_if_all
 from poliprompt.tasks.multi import SEPARATOR
 from poliprompt.tasks.spelling import loose_spelling
@@ -135,9 +135,7 @@ def _is_flag_table(predicted: pd.DataFrame, audited: Any) -> bool:
     """One multi-label variable as 0/1 columns. A named 0/1 column is a variable like any other."""
     if predicted.shape[1] == 1:
         return isinstance(audited, pd.DataFrame) and not predicted.columns.equals(audited.columns)
-    return all(
-        set(distinct(predicted[name])[1]) <= {"0", "1", "True", "False"} for name in predicted
-    )
+    return all(set(distinct(predicted[name])[1]) <= FLAGS for name in predicted)
 
 
 def _label_of(column: object) -> str:

@@ -1,7 +1,8 @@
-"""Columns that may hold numbers."""
+"""Columns that may hold numbers, and how a p-value is printed."""
 
 import pandas as pd
 
+from poliprompt.display import number
 from poliprompt.errors import InputError
 from poliprompt.stats.columns import Floats
 from poliprompt.tables import to_numbers
@@ -18,3 +19,7 @@ def numbers_if_all(values: pd.Series) -> Floats | None:
         return numbers(values)
     except InputError:
         return None
+
+
+def p_value(p: float) -> str:
+    return "<0.001" if p < 0.001 else number(p)

@@ -9,11 +9,10 @@ import pandas as pd
 from poliprompt.errors import InputError, some
 from poliprompt.stats.alternative_annotator import Distance
 from poliprompt.stats.columns import Flags, Floats, Ints, column, distinct, encode, in_order
-from poliprompt.stats.label_sets import as_labels, implied_task
+from poliprompt.stats.label_sets import as_groups, as_labels, implied_task
 from poliprompt.stats.metrics import Classes
 from poliprompt.stats.numbers import BLANKS, numbers_if_all
 from poliprompt.stats.reliability import Level
-from poliprompt.tasks.multi import NO_LABEL, SEPARATOR
 from poliprompt.tasks.spelling import spelling
 from poliprompt.tasks.task import Task
 
@@ -65,7 +64,7 @@ def from_labels(table: pd.DataFrame, task: Task) -> Codes:
     values, multi_task = pd.Series(given[unit, coder], dtype="str"), None
     labels = kind.in_order(values.unique())
     if kind.groups and not (kind.values or kind.numeric):
-        sets = {one: SEPARATOR.join(kind.groups_of(one)) or NO_LABEL for one in labels}
+        sets = as_groups(labels, kind)
         values, labels = values.map(sets), sorted(set(sets.values()))
         multi_task = Task("Which?", kind.names, "multi") if kind.names[1:] else None
     ratings = {"unit": unit, "coder": coder, "value": pd.Index(labels).get_indexer(values)}

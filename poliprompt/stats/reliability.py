@@ -28,7 +28,6 @@ class Ratings:
         self.units, self.numbers, self.level = units, numbers, level
         pairs = ratings.merge(ratings, on="unit").query("coder_x < coder_y")
         unit, coder, value, other, other_value = pairs.to_numpy().T
-        self.work = len(pairs)
         size = np.bincount(ratings["unit"], minlength=units).astype(float)
         rated, given = ratings["unit"].to_numpy(), ratings["value"].to_numpy()
         self.values = self._tally(rated, given, size[rated] > 1, len(numbers))

@@ -6,7 +6,6 @@ are left out of every score and counted as missing.
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -17,6 +16,7 @@ from poliprompt.stats.columns import (
     Flags,
     Floats,
     Ints,
+    Labels,
     aligned,
     as_series,
     distinct,
@@ -42,7 +42,6 @@ from poliprompt.stats.scorecard import Comparison, Scores
 from poliprompt.tasks.single import Single
 from poliprompt.tasks.task import Task
 
-Labels: TypeAlias = pd.Series | pd.DataFrame
 _MOST_GROUPS = 200
 _SCORERS: dict[str, Callable[..., KindScorer]] = {  # by the name that a kind gives
     "matches": Matches,

@@ -11,7 +11,7 @@ import pyarrow as pa
 from poliprompt.errors import InputError
 from poliprompt.tables import writers
 from poliprompt.tables.cells import TEXT, text_array
-from poliprompt.tables.stata_spss_reader import write_labelled
+from poliprompt.tables.stata_spss_writer import write_labelled
 from poliprompt.tables.storage import CODECS, explained, replacing_anywhere, suffixes
 from poliprompt.tables.writers import Target, Variable, Write
 

@@ -46,9 +46,7 @@ def create_app(desk: ServedSheets, token: str, run_file: str) -> Flask:
     @app.errorhandler(PoliPromptError)
     @app.errorhandler(OSError)
     def explain(error: Exception) -> tuple[dict[str, str], int]:
-        return {"error": str(error).replace(" RUN", f" {run_file}")}, 409 if isinstance(
-            error, CodebookChanged
-        ) else 400
+        return {"error": str(error)}, 409 if isinstance(error, CodebookChanged) else 400
 
     @app.errorhandler(Overtaken)
     def show_decision(error: Overtaken) -> tuple[dict[str, str], int]:

@@ -108,7 +108,7 @@ class ServedSheets:
             "questions": questions(self.run.codebook),
             "codebook": self.codebook,
             "sheets": self.view(coder).progress(),
-            "review_problem": problem.replace(" RUN", f" {quote(str(self.run.path))}"),
+            "review_problem": problem,
         }
 
     def rows(self, name: str, coder: str, settle: bool) -> dict[str, Any]:

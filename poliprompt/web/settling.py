@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from poliprompt.display import with_interval
 from poliprompt.tasks.task import Task
 from poliprompt.web.codes import SheetCodes
 
@@ -44,7 +45,6 @@ def differing(codes: pd.DataFrame) -> pd.Series:
 
 def agreement_lines(codes: pd.DataFrame, task: Task) -> list[tuple[str, str]]:
     """Titles and figures. Skipped texts count as uncoded."""
-    from poliprompt.display import with_interval
     from poliprompt.stats.coders import agreement
 
     labels = codes.where(codes.map(task.kind.parse).notna())
@@ -60,11 +60,7 @@ def agreement_lines(codes: pd.DataFrame, task: Task) -> list[tuple[str, str]]:
     } or {"": labels.map(kind.measures(labels.stack().dropna()).get, "ignore")}
     for suffix, table in variables.items():
         table = table.set_axis([f"coder {n}" for n in range(table.shape[1])], axis=1)
-        result = agreement(
-            table.reset_index(drop=True),
-            kind.level,
-            coders=list(table.columns),
-        )
+        result = agreement(table.reset_index(drop=True), kind.level, coders=list(table.columns))
         for name, title in kind.agreement_names.items():
             if name in result.intervals:
                 figure = with_interval(getattr(result, name), *result.intervals[name])

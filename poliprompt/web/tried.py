@@ -101,8 +101,7 @@ class PricedTries:
             raise outdated
         with prepared_try(run.path, offer.variable) as prepared:
             now = Consent.to_estimate(estimate := prepared.estimate())
-            if now.usd > offer.consent.usd * ROUNDING or not {*now.models} <= {
-                *offer.consent.models
-            }:
+            agreed = offer.consent
+            if now.usd > agreed.usd * ROUNDING or set(now.models) - set(agreed.models):
                 raise outdated  # as when the pool's codes have changed
             prepared.send(estimate, now)

@@ -407,6 +407,21 @@ def test_run_files_share_one_set_of_codes(audited, server):
         pp.Run(second)
 
 
+def test_run_files_that_share_codes_each_have_their_check_relabelled(audited):
+    settings = {key: value for key, value in audited.settings.items() if key != "pool"}
+    second = audited.folder / "second.yaml"
+    second.write_text(
+        yaml.safe_dump(settings | {"output": "second", "codes": "run.yaml"}, sort_keys=False)
+    )
+    checks = [folder / "check.csv" for folder in (audited.output, audited.folder / "second")]
+    for path in checks:
+        path.parent.mkdir(exist_ok=True)
+        news(3, 900).rename(columns={"topic": "label"}).to_csv(path, index=False)
+    assert pp.relabel(audited.file, "tech=science").codes["check"] == 2
+    for path in checks:
+        assert pd.read_csv(path).label.tolist() == ["sport", "politics", "science"]
+
+
 def test_another_runs_sheet_is_left_to_that_run(audited):
     second = audited.folder / "second.yaml"
     second.write_text(yaml.safe_dump(audited.settings | {"output": "b", "pool": "out/pool.csv"}))

@@ -35,6 +35,7 @@ from poliprompt.runs.finished_run import (
 from poliprompt.runs.manifest import usd_of
 from poliprompt.runs.text_results import text_results
 from poliprompt.runs.tuning import Tuning
+from poliprompt.stats.label_sets import group_counts
 from poliprompt.tasks.codebook import NOT_APPLICABLE
 from poliprompt.tasks.item import body_of, context_of
 
@@ -156,12 +157,8 @@ def _said(cause: PoliPromptError, labelled: FinishedRun) -> str:
 
 def _classes(table: pd.DataFrame, labelled: FinishedRun) -> tuple[pd.DataFrame, str]:
     """The commonest labels' `rows`, `share` and corrected estimate, or why an audit gives none."""
-    task, found = labelled.task, table.label.value_counts()
-    rows = dict.fromkeys(task.kind.groups, 0)
-    for label, times in found.items():
-        for name in task.kind.groups_of(str(label)):
-            rows[name] += times
-    classes = pd.DataFrame({"rows": rows or found}, dtype=int)
+    found = table.label.value_counts()
+    classes = pd.DataFrame({"rows": group_counts(found, labelled.task.kind)}, dtype=int)
     classes = classes[classes.index.isin(classes.rows.nlargest(MOST_LABELS).index)]
     classes["share"] = classes.rows / max(found.sum(), 1)
     try:

@@ -60,9 +60,8 @@ class VersionCollector:
         named = [FinishedRun(view).voters for view in self._variables(run)]
         own = _count(self._labels(run))
         for voter in dict.fromkeys(voter for voters in named for voter in voters):
-            if (
-                share := _count(self._labels(run, ChosenLabels(voter))) / max(own, 1)
-            ) < FEWEST_VOTES:
+            share = _count(self._labels(run, ChosenLabels(voter))) / max(own, 1)
+            if share < FEWEST_VOTES:
                 self.notes[f"{voter} is left out: it voted on only {share:.0%} of the rows."] = None
             elif max(map(len, named)) > 1:
                 self.add_run(prefix + voter, run, voter)
