@@ -12,7 +12,7 @@ from poliprompt.annotation.dry_run import dry_run
 from poliprompt.annotation.estimate import Estimate
 from poliprompt.annotation.fitted import Pool, where_they_apply
 from poliprompt.annotation.fitting import Fitter, Shared
-from poliprompt.annotation.pending import stuck_batches, why_pending
+from poliprompt.annotation.pending import OpenBatches, stuck_batches, why_pending
 from poliprompt.annotation.registry import NamedModels
 from poliprompt.annotation.settings import MethodSettings
 from poliprompt.annotation.spending_checks import Consent, check_before_spending
@@ -21,6 +21,7 @@ from poliprompt.annotation.summary import Summary
 from poliprompt.annotation.variable_fit import VariableFit
 from poliprompt.data.run_folder import RunFolder
 from poliprompt.display import duration
+from poliprompt.embeddings import Embedder, Vectors, local_embedder
 from poliprompt.errors import InputError, about_variable
 from poliprompt.llm.cache import retry_unusable
 from poliprompt.llm.dispatcher import Dispatcher
@@ -95,16 +96,24 @@ class Coordinator:
         """USD since the folder was opened."""
         return self.dispatcher.ledger.charged
 
-    def select(self, texts: Sequence[str], size: int, taken: Sequence[int] = ()) -> list[int]:
-        from poliprompt.embeddings import local_embedder
+    def embedder_for(self, texts: Sequence[str]) -> Embedder:
+        """The one that all variables share. If none is chosen yet, these texts decide."""
+        fitter = next(iter(self.fits.values())).fitter
+        return fitter.on(fitter.pool, texts).embedder
+
+    def embed(self, texts: Sequence[str]) -> Vectors:
+        return next(iter(self.fits.values())).fitter.embedder.embed(texts)
+
+    def select(self, candidates: Sequence[str], size: int, taken: Iterable[str]) -> list[int]:
+        """The places of `size` candidates for a pool that has the texts `taken`."""
         from poliprompt.pool.select import select_pool
 
-        pool = self.settings.pool
-        embeds = pool.selector != "random" and 0 < size < len(texts) - len(taken)
-        fitter = next(iter(self.fits.values())).fitter
-        embedder = fitter.on(fitter.pool, texts).embedder if embeds else local_embedder()
+        pool, texts = self.settings.pool, [*candidates, *taken]
+        embeds = pool.selector != "random" and 0 < size < len(candidates)
+        embedder = self.embedder_for(texts) if embeds else local_embedder()
+        held = range(len(candidates), len(texts))
         return select_pool(
-            texts, size, embedder, pool.reducer, pool.selector, self.settings.seed, taken
+            texts, size, embedder, pool.reducer, pool.selector, self.settings.seed, held
         )
 
     def learn_from(self, pools: Mapping[str, Pool], sample: Sequence[str]) -> None:
@@ -167,11 +176,12 @@ class Coordinator:
         self.dispatcher.collector.collect(self.llms, self.settings.voters[0].folder, stored_format)
         self.dispatcher.batches.reload()
 
-    def poll_batches(self) -> int:
+    def poll_batches(self) -> OpenBatches:
         """Collect, and count those that are still open."""
         with self.open():
             self.collect_batches()
-            return len(self.dispatcher.batches)
+            count, stuck = len(self.dispatcher.batches), len(self.dispatcher.collector.stuck)
+            return OpenBatches(count, stuck, stuck_batches(self.dispatcher), self.billed)
 
     def abandon_batches(self) -> int:
         with self.open():

@@ -7,6 +7,7 @@ import pandas as pd
 
 from poliprompt.annotation.fitted import Pool
 from poliprompt.data.codes import combine_columns, combine_copies, tie_note
+from poliprompt.data.matching import on_texts
 from poliprompt.errors import InputError, about_variable, some
 from poliprompt.progress import note
 from poliprompt.tasks.codebook import Codebook
@@ -49,18 +50,9 @@ def by_variable(given: Any, codebook: Codebook) -> dict[str, Any]:
 
 
 def _codes(texts: pd.Series, labels: Any, task: Task, indexed: bool) -> dict[str, str]:
-    """Two pandas objects are matched by their index, and anything else by position."""
     if not isinstance(labels, pd.Series | pd.DataFrame):
-        labels = pd.Series(list(labels), dtype=object)
-    elif indexed and not labels.index.equals(texts.index):
-        if not labels.index.is_unique or not texts.index.isin(labels.index).all():
-            raise InputError(
-                "The labels' index does not match the texts'. To match them by position, pass "
-                "the labels as a list."
-            )
-        labels = labels.loc[texts.index]
-    if len(labels) != len(texts):
-        raise InputError(f"There are {len(texts):,} texts, but {len(labels):,} labels.")
+        labels, indexed = pd.Series(list(labels), dtype=object), False
+    labels = on_texts(labels, texts.index, indexed, "labels")
     columns = labels.to_frame("label") if isinstance(labels, pd.Series) else labels
     combined = combine_columns(columns, task, "The labels")
     if ties := int(combined.tied.sum()):

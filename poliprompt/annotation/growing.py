@@ -36,10 +36,8 @@ def more_texts(
     if count >= len(candidates):
         return list(range(len(candidates)))
     if count > COMPARED // 2 and not wanted.label:  # so many cover the corpus, however chosen
-        everything = [*candidates, *taken]
-        return coordinator.select(everything, count, range(len(candidates), len(everything)))
-    fitter = next(iter(coordinator.fits.values())).fitter
-    embedder = fitter.on(fitter.pool, [*candidates, *taken]).embedder
+        return coordinator.select(candidates, count, taken)
+    embedder = coordinator.embedder_for([*candidates, *taken])
     pools = where_they_apply(codebook, pools)
     everywhere, fewest = np.arange(len(candidates)), FEWEST_SEARCHED * count
     places: np.ndarray = np.sort(affordable(candidates, everywhere, seed, MOST_CHARACTERS, fewest))

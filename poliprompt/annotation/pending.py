@@ -1,11 +1,19 @@
 """Why rows are still pending, and what to do about it."""
 
 import math
+from typing import NamedTuple
 
 from poliprompt.annotation.budget import Budget
 from poliprompt.annotation.estimate import Estimate
 from poliprompt.display import dollars
 from poliprompt.llm.dispatcher import Dispatcher
+
+
+class OpenBatches(NamedTuple):
+    number: int = 0
+    stuck: int = 0  # those among them that cannot be collected
+    why_stuck: str = ""
+    usd: float = 0.0  # billed for those that were collected
 
 
 def why_pending(dispatcher: Dispatcher, budget: Budget, rest: Estimate) -> str:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from poliprompt.data.matching import on_texts
 from poliprompt.errors import InputError
 from poliprompt.tables import as_column, as_texts, find_column
 from poliprompt.tasks.item import HEADING_MARK, bodies, context_of, item_key, with_context
@@ -57,16 +58,7 @@ def matched_context(index: pd.Index, context: pd.DataFrame | None, by_index: boo
     names = [str(name).strip() for name in context]
     if "" in names or len(set(names)) < len(names):
         raise InputError("Give each column of context a name of its own.")
-    if by_index and not context.index.equals(index):
-        if not context.index.is_unique or not index.isin(context.index).all():
-            raise InputError(
-                "The context's index does not match the texts'. Take both from one table, or pass "
-                "the texts as a list to match them by position."
-            )
-        context = context.loc[index]
-    if len(context) != len(index):
-        raise InputError(f"There are {len(index):,} texts, but {len(context):,} rows of context.")
-    return context.set_axis(names, axis=1).apply(as_texts).set_axis(index)
+    return on_texts(context, index, by_index, "context").set_axis(names, axis=1).apply(as_texts)
 
 
 def are_among(table: pd.DataFrame, keys: Collection[str]) -> np.ndarray:

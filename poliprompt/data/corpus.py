@@ -24,7 +24,7 @@ def read_corpus(
 
     A missing text or gold label is "". Each of the `extra` columns comes as `extra:NAME`. A text
     holds its context. With `data.unit`, a row is a unit: see `unit_chunks`. Where quotes need it,
-    `raw` is the text before it was cleaned. To compare, a row is a pair: see `pair_chunks`.
+    `raw` is the text before it was cleaned. To compare, a row is a pair: see `pair_table`.
     """
     if not task.kind.paired:
         return read_texts(data, task, extra, rows)

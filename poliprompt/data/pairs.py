@@ -10,6 +10,7 @@ from poliprompt.data.pairing import more_pairs
 from poliprompt.errors import InputError, some
 from poliprompt.files import check_format, replacing
 from poliprompt.hashing import hash_text
+from poliprompt.tables.reading import CHUNK_BYTES
 from poliprompt.tasks.compare import COMPARISONS, FIRST, SECOND, TIE
 from poliprompt.tasks.item import WITHHELD, is_withheld, item_key, pair_of
 from poliprompt.tasks.task import Task
@@ -23,7 +24,7 @@ def with_players(texts: pd.DataFrame) -> pd.DataFrame:
     """Each row's `player`: its `text` in its `group`. Copies are one, and an empty text is none."""
     players = [
         text and hash_text(_key_of(text) + group)
-        for text, group in zip(texts.text.tolist(), texts.group.tolist(), strict=True)
+        for text, group in zip(texts.text, texts.group.tolist(), strict=True)
     ]
     return texts.assign(player=pd.array(players, "str"))
 
@@ -34,8 +35,9 @@ def _key_of(text: str) -> str:
 
 def players_of(texts: pd.DataFrame) -> pd.DataFrame:
     """By player, in an order that no file's order changes: the first of its rows."""
-    rows = texts[texts.player != ""].reset_index(names="id").drop_duplicates("player")
-    return rows.set_index("player").sort_index()
+    players = texts.player.reset_index(drop=True)
+    firsts = players[players != ""].drop_duplicates().sort_values().index
+    return texts.iloc[firsts].reset_index(names="id").set_index("player")
 
 
 class DrawnPairs:
@@ -89,26 +91,29 @@ class DrawnPairs:
 
 
 def pair_chunks(players: pd.DataFrame, pairs: pd.DataFrame, rows: int) -> Iterator[pd.DataFrame]:
+    """Long texts make smaller chunks."""
+    rows = min(rows, int(CHUNK_BYTES / (2 * players.text.str.len().mean())) + 1)
+    for start in range(0, len(pairs), rows):
+        yield pair_table(players, pairs.iloc[start : start + rows])
+
+
+def pair_table(players: pd.DataFrame, pairs: pd.DataFrame) -> pd.DataFrame:
     """By `ID vs ID`: the `text` of a pair, its ends' ids, and the other columns of its first.
 
     If the players have a `gold` score, the one with the higher wins.
     """
-    for start in range(0, len(pairs), rows):
-        some_pairs = pairs.iloc[start : start + rows]
-        first, second = (
-            players.iloc[some_pairs[f"{end}_at"]].reset_index(drop=True) for end in ENDS
-        )
-        texts = [
-            f"{WITHHELD}{key}" if is_withheld(one) else pair_of(one, other)
-            for one, other, key in zip(first.text, second.text, some_pairs.key, strict=True)
-        ]
-        chunk = first.filter(like="extra:").assign(
-            text=pd.array(texts, "str"), first=first.id, second=second.id
-        )
-        if "gold" in players:
-            gold = winner_of(first.gold - second.gold).fillna("")
-            chunk = chunk.assign(gold=gold, coders=(gold != "").astype(int), tied=False)
-        yield chunk.set_axis(pd.Index(first.id + " vs " + second.id, name="id"))
+    first, second = (players.iloc[pairs[f"{end}_at"]].reset_index(drop=True) for end in ENDS)
+    texts = [
+        f"{WITHHELD}{key}" if is_withheld(one) else pair_of(one, other)
+        for one, other, key in zip(first.text, second.text, pairs.key, strict=True)
+    ]
+    table = first.filter(like="extra:").assign(
+        text=pd.array(texts, "str"), first=first.id, second=second.id
+    )
+    if "gold" in players:
+        gold = winner_of(first.gold - second.gold).fillna("")
+        table = table.assign(gold=gold, coders=(gold != "").astype(int), tied=False)
+    return table.set_axis(pd.Index(first.id + " vs " + second.id, name="id"))
 
 
 def winner_of(lead: pd.Series) -> pd.Series:

@@ -1,49 +1,36 @@
-"""The Python interface, on which run files are built too."""
+"""The Python interface. It keeps what a caller has fitted, and hands on the work."""
 
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property, wraps
 from pathlib import Path
-from typing import Any, NamedTuple, Self, TypeVar, cast
+from typing import Any, Self, TypeVar, cast
 
 import pandas as pd
 
-from poliprompt.annotation.codebook_summary import summary_of
-from poliprompt.annotation.coordinator import Coordinator, Write
+from poliprompt.annotation.coordinator import Coordinator
 from poliprompt.annotation.estimate import Estimate
 from poliprompt.annotation.fitted import Pool
 from poliprompt.annotation.given_codes import Texts, pools_of
-from poliprompt.annotation.pending import stuck_batches
+from poliprompt.annotation.pending import OpenBatches
 from poliprompt.annotation.settings import MethodSettings
-from poliprompt.annotation.summary import Result, Summary
+from poliprompt.annotation.summary import Result
 from poliprompt.annotation.wanted import Wanted
 from poliprompt.data.context import placeholders, refuse_placeholders, texts_in_context
 from poliprompt.data.run_folder import RunFolder
-from poliprompt.embeddings.base import Vectors
-from poliprompt.errors import InputError, name_run_file
+from poliprompt.errors import InputError
 from poliprompt.progress import note
-from poliprompt.runs.corpus_scan import CorpusScan
+from poliprompt.runs.given_labelling import label_in_folder, label_in_memory
+from poliprompt.runs.given_pool import rows_to_code
 from poliprompt.runs.given_texts import GivenTexts, GivenToCompare
-from poliprompt.runs.labelling import Labelling
 from poliprompt.runs.paired_texts import scaling_in
 from poliprompt.runs.result_methods import ResultMethods
 from poliprompt.runs.scaling import Scaling
 from poliprompt.runs.stored_study import StoredStudy, refuse_lost_objects
-from poliprompt.runs.study import Study
-from poliprompt.runs.text_results import text_results
-from poliprompt.tables import as_texts
 from poliprompt.tasks.codebook import Codebook
-from poliprompt.tasks.item import body_of
 from poliprompt.tasks.task import Task
 
 Method = TypeVar("Method", bound=Callable[..., Any])
-
-
-class OpenBatches(NamedTuple):
-    number: int = 0
-    stuck: int = 0  # those among them that cannot be collected
-    why_stuck: str = ""
-    usd: float = 0.0  # billed for those that were collected
 
 
 def _in_turn(method: Method) -> Method:
@@ -137,28 +124,15 @@ class Annotator(ResultMethods):
             self.codebook, size if label is not None and more is None else more, variable, label
         )
         given = self._given(texts, context, within)
-        drawn = list(given.sample(self.settings.seed).drawn.values())
-        self._sample = [one.text for one in drawn]
+        sample = given.sample(self.settings.seed)
+        self._sample = sample.texts
         indexed = given.context if isinstance(coded, pd.Series) else None
-        earlier = dict.fromkeys(self._items([] if coded is None else coded, indexed))
+        taken = self._items([] if coded is None else coded, indexed).tolist()
         if wanted:
             self._recall_fit()
-            earlier |= dict.fromkeys(text for pool in self._pools.values() for text in pool.texts)
-        candidates = [
-            one for one in drawn if earlier.keys().isdisjoint([one.text, body_of(one.text)])
-        ]
+        how = wanted or (self.settings.pool.size if size is None else size)
         with self.coordinator.open():
-            free = [one.text for one in candidates]
-            if wanted:
-                from poliprompt.annotation.growing import more_texts
-
-                pools = dict.fromkeys(self.codebook, Pool()) | dict(self._pools)
-                chosen = more_texts(self.coordinator, wanted, pools, list(earlier), free)
-            else:
-                size = self.settings.pool.size if size is None else size
-                taken = range(len(free), len(free) + len(earlier))
-                chosen = self.coordinator.select([*free, *earlier], size, taken)
-        return as_texts(given.to_code.iloc[[candidates[at].id for at in chosen]])
+            return given.to_code(rows_to_code(self.coordinator, sample, how, taken, self._pools))
 
     @_in_turn
     def fit(
@@ -222,7 +196,7 @@ class Annotator(ResultMethods):
     ) -> Estimate:
         """What `annotate` would cost. Sends nothing; before `fit`, assumes a typical pool."""
         given = self._given(texts, context, within)
-        sample, rows = given.sample(self.settings.seed), len(given.to_code)
+        sample, rows = given.sample(self.settings.seed), given.count
         self._recall_fit()
         typical = () if self._pools else sample.texts[: self.settings.pool.size]
         return self.coordinator.estimate(sample, rows, dict.fromkeys(self.codebook, typical))
@@ -239,38 +213,17 @@ class Annotator(ResultMethods):
 
         To compare, `within` gives each text's group, inside which its pairs are drawn.
         """
-        given, chunks = self._given(texts, context, within), list[Mapping[str, pd.DataFrame]]()
+        given = self._given(texts, context, within)
         self._recall_fit()
-
-        def collect(_: object, labels: Mapping[str, pd.DataFrame]) -> None:
-            chunks.append(labels)
-
         with self.coordinator.open(budget_usd):
             if self.stored and len(given.given):
                 self.stored.keep_method(self.codebook, self.settings, self._pools)
-                self.stored.keep_texts(as_texts(given.given), given.shown_context(), given.groups)
-                study = Study(self.stored.run_settings(), self.stored.path)
-                name_run_file(study.path)
-                summary = self.label_study(study, CorpusScan(study, ()), dict, collect)
-                given.follow(study)
+                result = label_in_folder(given, self.coordinator, self.stored)
             else:
-                summary = given.finish(chunks, self._label(given, collect), self._embed)
-        if summary.sources["pending"]:
-            note(summary.stopped)
-        return given.result(chunks, summary, self.coordinator.fits)
-
-    def label_study(
-        self,
-        study: Study,
-        scan: CorpusScan,
-        pools: Callable[[], Mapping[str, Pool]],
-        also: Write | None = None,
-    ) -> Summary:
-        # The caller holds the folder. A variable that `pools` leaves out keeps what it has learnt.
-        self.coordinator.refresh(scan.sample.texts)
-        labelling = Labelling(study, self.coordinator, scan, also)
-        (results := text_results(study)).fix_items()
-        return results.finish(labelling.run(pools), self._embed)
+                result = label_in_memory(given, self.coordinator)
+        if result.summary.sources["pending"]:
+            note(result.summary.stopped)
+        return result
 
     def _given(self, texts: Texts, context: pd.DataFrame | None, within: Any) -> GivenTexts:
         self._refuse_placeholders()
@@ -283,29 +236,10 @@ class Annotator(ResultMethods):
             self._scaling = scaling_in(folder, self.settings.seed)
         return GivenToCompare(texts, context, within, self.task, self._scaling)
 
-    def _embed(self, texts: Sequence[str]) -> Vectors:
-        return self.coordinator.fits[""].fitter.embedder.embed(texts)
-
-    def _label(self, given: GivenTexts, write: Write) -> Summary:
-        """In memory alone."""
-        coordinator, rows = self.coordinator, len(given.to_code)
-        sample = given.sample(self.settings.seed)
-        name_run_file(None)
-        coordinator.refresh(sample.texts)
-        coordinator.collect_batches()
-        estimate = coordinator.approve(sample, rows)
-        summary = summary_of(coordinator.label(given.chunks(), coordinator.fit(), rows, write))
-        summary.estimate = estimate
-        if summary.sources["pending"]:
-            summary.stopped = coordinator.why_pending(sample, rows)
-        return summary
-
     @_in_turn
     def poll_batches(self) -> OpenBatches:
         """Collect the batches that are done, without asking anything new."""
-        count, dispatcher = self.coordinator.poll_batches(), self.coordinator.dispatcher
-        stuck = len(dispatcher.collector.stuck)
-        return OpenBatches(count, stuck, stuck_batches(dispatcher), self.coordinator.billed)
+        return self.coordinator.poll_batches()
 
     @_in_turn
     def abandon_batches(self) -> int:

@@ -13,6 +13,7 @@ from poliprompt.pool.sample import Sample, with_keys
 from poliprompt.progress import bar
 from poliprompt.runs.gold_values import GoldValues
 from poliprompt.runs.study import Study
+from poliprompt.runs.text_results import text_results
 from poliprompt.voting.by_chunk import chunk_key
 
 
@@ -21,6 +22,7 @@ class CorpusScan:
 
     def __init__(self, study: Study, watched: Collection[str]) -> None:
         seed, self.gold = study.settings.seed, GoldValues(study)
+        self.results = text_results(study)  # the steps that follow take the items from it
         # Of all rows; of those with a gold value; and of those with one for every variable.
         self.sample, self.gold_sample, self.whole_gold_sample = (Sample(seed) for _ in range(3))
         self.present: dict[str, list[str]] = defaultdict(list)  # the gold values, by watched key
@@ -29,14 +31,14 @@ class CorpusScan:
         self.chunks: dict[str, int] = {}  # the number of distinct texts, by chunk key
         id_hashes = []
         with bar("Reading", None, "rows") as progress:
-            for chunk in map(with_keys, self.gold.chunks()):
+            for chunk in map(with_keys, self.gold.chunks(self.results)):
                 self._add(chunk, watched)
                 if study.settings.data.id:
                     id_hashes.append(_hashes(chunk))
                 progress.update(len(chunk))
         hashes = np.concatenate(id_hashes or [np.empty(0, np.uint64)])
         self.ids_digest = sha256(hashes.data).hexdigest()
-        _check_ids(hashes, study.chunks)
+        _check_ids(hashes, self.results.chunks)
 
     def _add(self, chunk: pd.DataFrame, watched: Collection[str]) -> None:
         self.rows += len(chunk)

@@ -1,20 +1,21 @@
 """The texts that a caller gives an `Annotator`: the items to ask about, and the result."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import pandas as pd
 
 from poliprompt.annotation.codebook_summary import side_by_side
+from poliprompt.annotation.coordinator import Coordinator
 from poliprompt.annotation.summary import Result, Summary
-from poliprompt.annotation.variable_fit import VariableFit
-from poliprompt.data.context import clean_texts, join_context, matched_context, split_context
+from poliprompt.data.context import clean_texts, join_context, matched_context
 from poliprompt.data.for_users import for_users
-from poliprompt.data.quotes_table import quoted_variables, quotes_table
+from poliprompt.data.matching import on_texts
+from poliprompt.data.quotes_table import quotes_table
+from poliprompt.errors import InputError
 from poliprompt.pool.sample import Sample
 from poliprompt.runs.paired_texts import PairedTexts
-from poliprompt.runs.scaling import Embed, Scaling
-from poliprompt.runs.study import Study
+from poliprompt.runs.scaling import Scaling
 from poliprompt.tables import CHUNK_ROWS, as_column, as_texts
 from poliprompt.tasks.task import Task
 
@@ -30,22 +31,22 @@ class GivenTexts:
 
     def __init__(self, texts: Iterable[Any], context: pd.DataFrame | None = None) -> None:
         self.given, self.context = as_column(texts), context
-        self._cells = matched_context(self.given.index, context, isinstance(texts, pd.Series))
-        self.to_code = self.given  # a row for each item, as a coder gets it
+        self.cells = matched_context(self.given.index, context, isinstance(texts, pd.Series))
+        self.count = len(self.given)  # of items
 
-    def texts(self, rows: slice = slice(None)) -> pd.Series:
+    def texts(self, rows: slice) -> pd.Series:
         """Clean, and with their context."""
-        return join_context(clean_texts(as_texts(self.given.iloc[rows])), self._cells.iloc[rows])
+        return join_context(clean_texts(as_texts(self.given.iloc[rows])), self.cells.iloc[rows])
 
     def items(self, rows: slice) -> pd.Series:
         return self.texts(rows)
 
+    def to_code(self, positions: list[int]) -> pd.Series:
+        """Some items, as a coder gets them."""
+        return as_texts(self.given.iloc[positions])
+
     def chunks(self) -> Iterator[pd.DataFrame]:
-        rows = len(self.to_code)
-        lengths = self.items(slice(MEASURED)).str.len()
-        step = min(CHUNK_ROWS, CHUNK_CHARACTERS * len(lengths) // (int(lengths.sum()) + 1) + 1)
-        for start in range(0, max(rows, 1), step):
-            yield self.items(slice(start, start + step)).to_frame("text")
+        return (self.items(rows).to_frame("text") for rows in _parts(self.items, self.count))
 
     def sample(self, seed: int) -> Sample:
         """Its ids are positions."""
@@ -55,27 +56,23 @@ class GivenTexts:
             start += len(chunk)
         return sample
 
-    def shown_context(self) -> pd.DataFrame:
-        return self._cells if self._cells.empty else split_context(self.texts())[1]
-
-    def finish(self, labels: Labels, summary: Summary, embed: Embed) -> Summary:
-        """After the items were labelled in memory."""
-        return summary
-
-    def follow(self, study: Study) -> None:
-        """After the items were labelled in that study's folder."""
-
-    def result(self, labels: Labels, summary: Summary, fits: Mapping[str, VariableFit]) -> Result:
-        corpus = self.given.to_frame("text")
-        if any(quoted_variables(fit.task) for fit in fits.values()):
-            corpus = pd.DataFrame({"text": self.texts(), "raw": as_texts(self.given)})
-        shown, quoted = {}, dict[str, pd.Series]()
-        for name, fit in fits.items():
-            table = pd.concat(chunk[name] for chunk in labels).set_axis(corpus.index)
-            shown[name] = for_users(table, corpus.text, fit.task, list(fit.models.voters))
-            quoted |= {name: table.label} if name in quoted_variables(fit.task) else {}
-        quotes = quotes_table(corpus, quoted) if quoted else None
-        return Result(side_by_side(shown), summary, quotes)
+    def result(self, labels: Labels, summary: Summary, coordinator: Coordinator) -> Result:
+        fits = coordinator.fits
+        tables = {name: pd.concat(chunk[name] for chunk in labels) for name in fits}
+        quoted = [name for name, fit in fits.items() if fit.task.kind.in_text]
+        shown, quotes = [], []
+        for rows in _parts(self.texts, self.count) if quoted else [slice(None)]:
+            corpus = self.given.iloc[rows].to_frame("text")
+            if quoted:  # only quotes need the texts
+                corpus = pd.DataFrame({"text": self.texts(rows), "raw": as_texts(corpus.text)})
+            own = {name: table.iloc[rows].set_axis(corpus.index) for name, table in tables.items()}
+            if quoted:
+                quotes.append(quotes_table(corpus, {name: own[name].label for name in quoted}))
+            for name, fit in fits.items():
+                own[name] = for_users(own[name], corpus.text, fit.task, list(fit.models.voters))
+            shown.append(side_by_side(own))
+        all_quotes = pd.concat(quotes, ignore_index=True) if quoted else None
+        return Result(pd.concat(shown), summary, all_quotes)
 
 
 class GivenToCompare(GivenTexts):
@@ -91,17 +88,34 @@ class GivenToCompare(GivenTexts):
     ) -> None:
         super().__init__(texts, context)
         self.context = None  # a pair holds the context of both its texts
-        self._paired = PairedTexts.given(self.texts(), within, task, scaling)
-        self.to_code, self.groups = self._paired.items(), self._paired.groups
+        if within is not None:
+            groups = _groups(within, self.given.index, isinstance(texts, pd.Series))
+            self.groups = groups if groups.any() else None
+        clean = pd.concat(map(self.texts, _parts(self.texts, self.count)))
+        self._paired = PairedTexts.given(clean, self.groups, task, scaling)
+        self.count = len(self._paired)
 
     def items(self, rows: slice) -> pd.Series:
-        return self.to_code.iloc[rows]
+        return self._paired.items(rows)
 
-    def finish(self, labels: Labels, summary: Summary, embed: Embed) -> Summary:
-        return self._paired.fit(pd.concat(chunk[""] for chunk in labels), summary, embed)
+    def to_code(self, positions: list[int]) -> pd.Series:
+        return self._paired.items(positions)
 
-    def follow(self, study: Study) -> None:
-        self._paired = PairedTexts.of(study)
+    def result(self, labels: Labels, summary: Summary, coordinator: Coordinator) -> Result:
+        verdicts = pd.concat(chunk[""] for chunk in labels)
+        scaled = self._paired.fit(verdicts, summary, coordinator.embed)
+        return Result(self._paired.scores().set_axis(self.given.index), scaled)
 
-    def result(self, labels: Labels, summary: Summary, fits: Mapping[str, VariableFit]) -> Result:
-        return Result(self._paired.scores().set_axis(self.given.index), summary)
+
+def _groups(within: Any, index: pd.Index, indexed: bool) -> pd.Series:
+    if isinstance(within, str | pd.DataFrame) or not isinstance(within, Iterable):
+        raise InputError('within is a column of groups, such as table["debate"].')
+    by_index = indexed and isinstance(within, pd.Series)
+    return on_texts(as_texts(within), index, by_index, "within").str.strip()
+
+
+def _parts(texts: Callable[[slice], pd.Series], count: int) -> Iterator[slice]:
+    """Of `count` texts, as many at a time as a chunk can hold. No texts make one empty part."""
+    lengths = texts(slice(MEASURED)).str.len()
+    step = min(CHUNK_ROWS, CHUNK_CHARACTERS * len(lengths) // (int(lengths.sum()) + 1) + 1)
+    return (slice(start, start + step) for start in range(0, max(count, 1), step))

@@ -9,6 +9,7 @@ from poliprompt.data.codes import tie_note
 from poliprompt.display import counted
 from poliprompt.progress import note
 from poliprompt.runs.study import Study
+from poliprompt.runs.text_results import OwnLabels
 
 _BETWEEN = "\x1f"
 
@@ -20,11 +21,11 @@ class GoldValues:
         self.names = [view.name for view in self._views]  # the variables that have gold
         self._ties, self._blanks = Counter[str](), Counter[str]()
 
-    def chunks(self) -> Iterator[pd.DataFrame]:
+    def chunks(self, results: OwnLabels) -> Iterator[pd.DataFrame]:
         """The data. A row's `gold` is "" if no variable has a value there."""
         if not self._views:
-            yield from self._study.chunks()
-        for chunks in zip(*(view.chunks() for view in self._views), strict=True):
+            yield from results.chunks()
+        for chunks in zip(*map(results.chunks, self._views), strict=True):
             for name, one in zip(self.names, chunks, strict=True):
                 self._ties[name] += int(one.tied.sum())
                 self._blanks[name] += int((one.gold == "").sum())

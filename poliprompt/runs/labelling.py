@@ -43,6 +43,11 @@ class Labelling:
         self._coded = {n: code_inputs(view.settings, view.task) for n, view in self._views.items()}
 
     def run(self, pools: Callable[[], Mapping[str, Pool]]) -> Summary:
+        """A variable that `pools` leaves out keeps what it has learnt."""
+        self._coordinator.refresh(self._scan.sample.texts)
+        return self._scan.results.finish(self._label_items(pools), self._coordinator.embed)
+
+    def _label_items(self, pools: Callable[[], Mapping[str, Pool]]) -> Summary:
         """The labels file is written also if the work stops early."""
         coordinator, scan = self._coordinator, self._scan
         labellers = estimate = None
@@ -103,7 +108,9 @@ class Labelling:
         study, coordinator, scan = self._study, self._coordinator, self._scan
         inputs, keys = self._inputs, labeller_keys(labellers)
         with writing_labels(study, labellers, self._also) as write:
-            summaries = coordinator.label(study.chunks(), labellers, scan.rows, write, recall)
+            summaries = coordinator.label(
+                scan.results.chunks(), labellers, scan.rows, write, recall
+            )
         pending = not recall and any(one.sources["pending"] for one in summaries.values())
         stopped = coordinator.why_pending(scan.sample, scan.rows) if pending else ""
         manifests, labels = {}, study.outputs.labels_digest()
@@ -162,7 +169,7 @@ class Labelling:
         )
 
     def _is_kept(self, variable: tuple[str, Manifest]) -> bool:
-        """Whether its files need no writing. An old manifest has gaps, and so does."""
+        """Whether its files need no writing. Those of an old manifest, which has gaps, do."""
         name, manifest = variable
         return (
             manifest.inputs == self._inputs[name]

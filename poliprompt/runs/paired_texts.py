@@ -1,6 +1,6 @@
 """A task of type compare, before and after its pairs are labelled."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Self
 
@@ -9,13 +9,20 @@ import pandas as pd
 
 from poliprompt.annotation.summary import Summary
 from poliprompt.data.corpus import read_players
-from poliprompt.data.pairs import ENDS, DrawnPairs, pair_chunks, players_of, winner_of, with_players
+from poliprompt.data.pairs import (
+    ENDS,
+    DrawnPairs,
+    pair_chunks,
+    pair_table,
+    players_of,
+    winner_of,
+    with_players,
+)
 from poliprompt.data.run_folder import RunFolder
 from poliprompt.display import Part, counted
-from poliprompt.errors import InputError
 from poliprompt.runs.scaling import Embed, Scaling
 from poliprompt.runs.study import Study
-from poliprompt.tables import as_texts
+from poliprompt.tables import CHUNK_ROWS, as_texts
 from poliprompt.tasks.task import Task
 
 
@@ -28,8 +35,8 @@ class PairedTexts:
     """`texts` has each row's `text`, `group` and `player`, by id."""
 
     def __init__(self, texts: pd.DataFrame, task: Task, scaling: Scaling) -> None:
-        self.texts, self.scaling, self._players = texts, scaling, players_of(texts)
-        self._pairs = scaling.pairs.among(self._players, task)
+        self.rows, self.scaling, self.players = texts[["player"]], scaling, players_of(texts)
+        self._pairs = scaling.pairs.among(self.players, task)
 
     @classmethod
     def of(cls, study: Study) -> Self:
@@ -37,35 +44,30 @@ class PairedTexts:
         return cls(texts, study.task, scaling_in(study.folder, study.settings.seed))
 
     @classmethod
-    def given(cls, items: pd.Series, within: Any, task: Task, scaling: Scaling) -> Self:
-        """A caller's. A Series of groups is matched by its index, and anything else by position."""
-        index = items.index
-        if (
-            isinstance(within, pd.Series)
-            and within.index.is_unique
-            and index.isin(within.index).all()
-        ):
-            within = within.loc[index]
-        groups = as_texts([""] * len(index) if within is None else list(within)).fillna("")
-        if len(groups) != len(index):
-            raise InputError(f"There are {len(index):,} texts, but `within` has {len(groups):,}.")
-        texts = pd.DataFrame({"text": items.array, "group": groups.str.strip().array})
-        return cls(with_players(texts.set_axis(as_texts(list(index)))), task, scaling)
+    def given(
+        cls, texts: pd.Series, groups: pd.Series | None, task: Task, scaling: Scaling
+    ) -> Self:
+        """A caller's, with their groups in the same order."""
+        table = pd.DataFrame({"text": texts.array, "group": "" if groups is None else groups.array})
+        return cls(with_players(table.set_axis(as_texts(list(texts.index)))), task, scaling)
 
-    @property
-    def groups(self) -> pd.Series | None:
-        return self.texts.group if self.texts.group.any() else None
+    def __len__(self) -> int:
+        return len(self._pairs)
 
-    def items(self) -> pd.Series:
-        """The pairs' texts."""
-        return next(pair_chunks(self._players, self._pairs, len(self._pairs))).text
+    def items(self, rows: slice | list[int]) -> pd.Series:
+        """The texts of some pairs."""
+        return pair_table(self.players, self._pairs.iloc[rows]).text
+
+    def chunks(self) -> Iterator[pd.DataFrame]:
+        """As `read_corpus` gives them."""
+        return pair_chunks(self.players, self._pairs, CHUNK_ROWS)
 
     def ends(self) -> list[np.ndarray]:
         """The ids of the pairs' first texts, and of their second."""
-        return [self._players.id.to_numpy()[self._pairs[f"{end}_at"]] for end in ENDS]
+        return [self.players.id.to_numpy()[self._pairs[f"{end}_at"]] for end in ENDS]
 
     def scores(self) -> pd.DataFrame:
-        return self.scaling.of_rows(self.texts)
+        return self.scaling.of_rows(self.rows)
 
     def winners(self, scale: "PairedTexts") -> pd.Series:
         """For each pair, the text that is higher on a `scale`, which may be another run's."""
@@ -76,7 +78,7 @@ class PairedTexts:
         """`labels` has a row for each pair."""
         keys = labels.key.array if "key" in labels else ""
         judged = self._pairs.assign(key=keys, verdict=labels.model_label.fillna("").array)
-        refitted = self.scaling.update(self._players, judged, not summary.sources["pending"], embed)
+        refitted = self.scaling.update(self.players, judged, not summary.sources["pending"], embed)
         return ScaleSummary(**vars(summary), scale=self.scaling.facts, refitted=refitted)
 
 

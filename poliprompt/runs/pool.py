@@ -196,8 +196,8 @@ class RunPool:
         kept_apart = development.read().index if development else ()
         candidates = self._candidates(scan, {*self._selected, *kept_apart})
         candidates = candidates or self._candidates(scan, self._selected)
-        texts = [*(str(entry["text"]) for entry in candidates), *self.texts.values()]
-        chosen = self._coordinator.select(texts, count, range(len(candidates), len(texts)))
+        texts = [entry["text"] for entry in candidates]
+        chosen = self._coordinator.select(texts, count, self.texts.values())
         return [candidates[at] for at in chosen]
 
     def _candidates(self, scan: CorpusScan, taken: Collection[str]) -> list[dict[str, Any]]:

@@ -36,7 +36,8 @@ def replay(study: Study) -> Summary:
     saved = {name: read_json(view.folder.replay) for name, view in views.items()}
     labellers = {name: _labeller(views[name].task, manifests[name], saved[name]) for name in views}
     original, outputs = next(iter(saved.values())), study.outputs
-    tables = _regrouped(map(with_shared_keys, study.chunks()), original["chunks"])
+    results = text_results(study)
+    tables = _regrouped(map(with_shared_keys, results.chunks()), original["chunks"])
     summaries = {name: Summary(view.task, path=str(outputs.labels)) for name, view in views.items()}
     with (
         closing(Record(study.folder.record)) as record,
@@ -67,7 +68,7 @@ def replay(study: Study) -> Summary:
         manifests[name].model_copy(update={"team": key, "labels": written}).write(
             study.output, name
         )
-    return text_results(study).finish(summary_of(summaries), None)
+    return results.finish(summary_of(summaries), None)
 
 
 def _manifest_of(view: Study) -> Manifest:

@@ -16,12 +16,12 @@ from poliprompt.runs.annotator import Annotator
 from poliprompt.runs.corpus_scan import CorpusScan
 from poliprompt.runs.inherited_rules import inherit_rules
 from poliprompt.runs.inputs import Inputs, model_inputs
+from poliprompt.runs.labelling import Labelling
 from poliprompt.runs.own_files import require_old_names
 from poliprompt.runs.pool import RunPool
 from poliprompt.runs.settings import RunSettings
 from poliprompt.runs.stored_study import StoredStudy
 from poliprompt.runs.study import Study
-from poliprompt.runs.text_results import text_results
 from poliprompt.tables import refuse_input
 
 
@@ -134,7 +134,7 @@ class Run(Study):
         if self.settings.engine.name == "ray" and not find_spec("ray"):
             raise missing_extra("engine: ray", "ray")
         with self.prepared() as (pool, scan):
-            return self.annotator.label_study(self.whole, scan, pool.all_coded)
+            return Labelling(self.whole, self.annotator.coordinator, scan).run(pool.all_coded)
 
     @contextmanager
     def prepared(self, extra_budget: float | None = None) -> Iterator[tuple[RunPool, CorpusScan]]:
@@ -147,7 +147,7 @@ class Run(Study):
         with self.annotator.coordinator.open(extra_budget):
             pool = self.read_pool()
             scan = self._scan(pool)
-            text_results(self).fix_items()
+            scan.results.fix_items()
             pool.select(scan)
             inherit_rules(self.whole)
             yield pool, scan

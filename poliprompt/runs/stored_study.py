@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, Self
 
 import pandas as pd
+import pyarrow.parquet as pq
 
 from poliprompt.annotation.fitted import Pool
 from poliprompt.annotation.given_codes import by_variable
@@ -17,9 +18,11 @@ from poliprompt.files import read_json, write_json
 from poliprompt.model_names import OWN, ModelName
 from poliprompt.runs.settings import RunSettings
 from poliprompt.settings import Settings
-from poliprompt.tables import as_texts, find_column, write_table
+from poliprompt.tables import as_texts, find_column, table_writer, write_table
 from poliprompt.tasks.codebook import Codebook
 from poliprompt.tasks.task import Task
+
+ROWS_AT_ONCE = 2000  # a copy of all the texts may not fit
 
 
 class StoredStudy:
@@ -82,23 +85,36 @@ class StoredStudy:
 
     def keep_texts(self, texts: pd.Series, context: pd.DataFrame, groups: pd.Series | None) -> None:
         """Their index is the id, if no value stands in it twice. Else the rows are numbered."""
-        columns = {name: context[name].array for name in context}
+        shown = (name for name in sorted(context) if context[name].str.strip().any())
+        columns: dict[str, Any] = {name: context[name] for name in shown}
         about: dict[str, Any] = {"context": list(columns)}
         if groups is not None:
             about["within"] = _free("within", columns)
-            columns[about["within"]] = groups.array
+            columns[about["within"]] = groups
         about["text"] = _free(texts.name or "text", columns)
-        columns = {about["text"]: texts.array} | columns
+        columns = {about["text"]: texts} | columns
         if (ids := _ids(texts.index)).is_unique:
             about["id"] = _free(texts.index.name or "id", columns)
-            columns = {about["id"]: ids} | columns
-        table = pd.DataFrame(columns)
+            columns = {about["id"]: ids.to_series()} | columns
         before = self._read().get("data", {})
         same = {key: value for key, value in before.items() if key != "gold"} == about
-        if same and self._table()[list(table)].equals(table.astype("str")):
+        if same and self._holds(columns, len(texts)):
             return  # with the columns that were added to them
-        write_table(table, self._files.texts)
+        with table_writer(self._files.texts) as write:
+            for start in range(0, len(texts), ROWS_AT_ONCE):
+                write(_part(columns, start, ROWS_AT_ONCE))
         self._write(data=about)
+
+    def _holds(self, columns: Mapping[str, pd.Series], rows: int) -> bool:
+        if not self._files.texts.exists():
+            return False
+        start = 0
+        with pq.ParquetFile(self._files.texts, buffer_size=1 << 20, pre_buffer=False) as file:
+            for batch in file.iter_batches(ROWS_AT_ONCE, columns=list(columns)):
+                if not batch.to_pandas().equals(_part(columns, start, len(batch))):
+                    return False
+                start += len(batch)
+        return start == rows
 
     def add_columns(self, data: pd.DataFrame | None, gold: Any) -> None:
         """More columns for the texts. `gold` is as the labels of `fit`, or names some columns."""
@@ -172,6 +188,11 @@ class StoredStudy:
                 keys |= {"task": task, "pool": keys["pool"] | own["pool"]}
                 keys["data"]["gold"] = golds.get(name, [])
         return RunSettings.parse(keys, str(self.path), self.base)
+
+
+def _part(columns: Mapping[str, pd.Series], start: int, rows: int) -> pd.DataFrame:
+    cells = {name: column.iloc[start : start + rows] for name, column in columns.items()}
+    return pd.DataFrame({name: as_texts(part).array for name, part in cells.items()})
 
 
 def _as_keys(value: Any, stand_in: Callable[[Any], Any]) -> Any:

@@ -1,6 +1,7 @@
 """What a study gives each of its texts: a label of its own, or a score from labelled pairs."""
 
 import shutil
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -17,7 +18,7 @@ from poliprompt.runs.scaling import Embed
 from poliprompt.runs.study import Study
 from poliprompt.tables import write_table
 from poliprompt.tasks.compare import TIE
-from poliprompt.tasks.item import body_of
+from poliprompt.tasks.item import bodies
 
 
 def text_results(study: Study) -> "OwnLabels":
@@ -31,6 +32,10 @@ class OwnLabels:
 
     def __init__(self, study: Study) -> None:
         self._study = study
+
+    def chunks(self, view: Study | None = None) -> Iterator[pd.DataFrame]:
+        """The items, with the gold of the first variable, or of this one."""
+        return (view or self._study).chunks()
 
     def fix_items(self) -> None:
         """Before any item is asked about, or goes into a sheet."""
@@ -64,6 +69,8 @@ class OwnLabels:
 
 
 class ScoresFromPairs(OwnLabels):
+    """It reads the data and its pairs once, so make a new one for each command."""
+
     scored = "The scale's order of {n:,} pairs that people did not call a tie"
 
     @cached_property
@@ -75,6 +82,9 @@ class ScoresFromPairs(OwnLabels):
         if self._paired.scaling.scores.attrs.get("pairs") != self._study.outputs.labels_digest():
             raise InputError("The last run stopped before its scale. Go on: poliprompt run RUN")
         return self._paired
+
+    def chunks(self, view: Study | None = None) -> Iterator[pd.DataFrame]:
+        return self._paired.chunks()
 
     def fix_items(self) -> None:
         self._paired.scaling.pairs.keep()
@@ -98,11 +108,12 @@ class ScoresFromPairs(OwnLabels):
         return self._scaled.scaling.facts
 
     def ends(self, count: int) -> pd.DataFrame:
-        texts = self._scaled.texts
-        scored = self.scores().assign(text=texts.text.map(body_of))[~texts.player.duplicated()]
+        player, texts = self._scaled.rows.player, self._scaled.players.text
+        scored = self.scores()[~player.duplicated()]
         ranked = scored.dropna().sort_values("score", ascending=False, kind="stable")
         ranked["rank"] = range(1, len(ranked) + 1)
-        return ranked[(ranked["rank"] <= count) | (ranked["rank"] > len(ranked) - count)]
+        ends = ranked[(ranked["rank"] <= count) | (ranked["rank"] > len(ranked) - count)]
+        return ends.assign(text=bodies(texts[player[ends.index]]))
 
     def to_score(self, rows: pd.DataFrame) -> pd.DataFrame:
         return rows[rows.gold != TIE].assign(model_label=self._scaled.winners(self._scaled))

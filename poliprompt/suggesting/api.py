@@ -111,12 +111,12 @@ def _propose(
     _check_enough(len(texts), count)
     shared = {key: getattr(settings, key) for key in _SHARED}
     coordinator = Coordinator(_ANY_TASK, MethodSettings.parse({}).model_copy(update=shared))
-    fitter, namer = coordinator.fits[""].fitter, None
+    models, namer = coordinator.fits[""].models, None
     with coordinator.open():
         if llm and (named := settings.rules.model or next(iter(llms_in(settings)), None)):
-            coordinator.dispatcher.check(model := fitter.models.model(named))  # before the wait
+            coordinator.dispatcher.check(model := models.model(named))  # before the wait
             namer = ClusterNamer(model, coordinator.dispatcher, question, instructions)
-        embedder = fitter.on(fitter.pool, list(texts)).embedder
+        embedder = coordinator.embedder_for(list(texts))
         space = TextSpace(list(texts), np.bincount(places), embedder, settings.seed)
         _check_enough(space.distinct, count)
         labels, members = labels_for(space, count, namer)

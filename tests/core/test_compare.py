@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 
 import poliprompt as pp
+from poliprompt.data import corpus
 from poliprompt.prompts import Prompts
 from poliprompt.tasks.item import pair_of, sides_of, with_context
 
@@ -186,6 +187,31 @@ def test_from_python(server, tmp_path, keeps):
     assert list(first) == SCORES[1:] and first.index.equals(some.index)
     assert np.corrcoef(first.score, some.truth)[0, 1] > 0.7
     assert annotator.annotate(table.text, within=table.debate).labels[:30].equals(first)
+
+
+def test_groups_find_their_texts_as_context_does(server):
+    server.decide = lambda call, text: verdict(text)
+    table, annotator = arguments(8), pp.Annotator(pp.Task(**TASK), voters=[server.model("a")])
+    shuffled = table.sample(frac=1, random_state=1)
+    for texts, groups in (table.text, shuffled.debate), (shuffled.text.tolist(), shuffled.debate):
+        annotator.annotate(texts, within=groups)
+    numbers = [re.findall(r"Argument (\d+)", text) for text in server.asked()]
+    assert numbers and all(int(one) % 2 == int(other) % 2 for one, other in numbers)
+    for groups, cause in (
+        (table.set_index("id").debate, "index does not match"),
+        (["a"], "1 row, for 8 texts"),
+        ("debate 1", "a column of groups"),
+    ):
+        with pytest.raises(pp.InputError, match=cause):
+            annotator.annotate(table.text, within=groups)
+
+
+def test_a_run_reads_its_data_once(study, monkeypatch):
+    reads, read = [], corpus.read_chunks
+    monkeypatch.setattr(corpus, "read_chunks", lambda *a, **k: reads.append(a) or read(*a, **k))
+    study.set(arguments(9), gold="truth", pool={"size": 4, "selector": "random"}, shots=0)
+    study.cli("run")
+    assert scores(study).score.count() == 9 and len(reads) == 1
 
 
 def test_neither_text_can_crowd_out_or_pass_for_the_other():

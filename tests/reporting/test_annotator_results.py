@@ -85,6 +85,16 @@ def test_gold_values_that_do_not_fit_hold_nothing_up(annotator, table, server, t
     )
 
 
+def test_gold_values_stay_while_the_texts_do(annotator, table, monkeypatch):
+    monkeypatch.setattr("poliprompt.runs.stored_study.ROWS_AT_ONCE", 7)
+    scored = annotator.evaluate(gold=table.topic).n
+    annotator.annotate(table.text)
+    assert annotator.evaluate().n == scored
+    annotator.annotate(table.text.mask(table.index == table.index[-1], "In sport: a late edit."))
+    with pytest.raises(pp.InputError, match="no human codes"):
+        annotator.evaluate()
+
+
 def test_codes_from_the_audit_become_labels(annotator, table, tmp_path):
     annotator.audit(20)
     sheet = pd.read_csv(tmp_path / "out/audit.csv", dtype=str)

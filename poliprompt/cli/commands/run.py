@@ -40,10 +40,10 @@ def run(run_file: Path, wait: bool, abandon_batches: bool, as_json: bool) -> Non
 def _run_to_the_end(run_file: Path) -> "Summary":
     """Between rounds it only polls: a whole run would pay for each failed row again."""
     from poliprompt.annotation.budget import FolderInUse
+    from poliprompt.annotation.pending import OpenBatches
     from poliprompt.llm.batches import PassingFault, Unreachable
     from poliprompt.progress import note
     from poliprompt.runs import Run
-    from poliprompt.runs.annotator import OpenBatches
 
     awaited, faults, begun, usd = 0, 0, False, 0.0
     while True:
