@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jinja2
 from jinja2.runtime import Context
@@ -53,6 +53,12 @@ def earlier_editions() -> list[Edition]:
     return sorted(Edition(**read_json(path)) for path in paths)
 
 
+class _Sandbox(ImmutableSandboxedEnvironment):
+    def make_globals(self, d: Mapping[str, Any] | None) -> dict[str, Any]:
+        """Jinja copies them for each rendering, and its own chain of mappings is slow to copy."""
+        return {**self.globals, **(d or {})}
+
+
 class Prompts:
     """An edition's templates, some replaced by the user's `own`. `columns` make up a text."""
 
@@ -65,7 +71,7 @@ class Prompts:
         self.edition, templates = edition or newest_edition()
         self.sources = {**templates, **(own or {})}
         self._columns = list(columns) if len(columns) > 1 else []
-        self._jinja = ImmutableSandboxedEnvironment(
+        self._jinja = _Sandbox(
             loader=jinja2.DictLoader(self.sources),
             undefined=jinja2.StrictUndefined,
             trim_blocks=True,

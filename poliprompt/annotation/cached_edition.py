@@ -23,8 +23,11 @@ from poliprompt.voting.scheme import asking_all
 
 def most_answered(fitter: Fitter, preferred: Edition) -> Edition:
     """An earlier edition only if more of the job's requests have been answered in its words."""
+    cache = fitter.dispatcher.cache
     for edition in earlier_editions()[::-1]:
-        found = _answers(fitter, edition) if edition != preferred else []
+        if edition == preferred or (edition.number == 1 and not cache.holds_format(1)):
+            continue
+        found = _answers(fitter, edition)
         # Another job's newer prompts may read the same. Only 0.2.0 kept no model with an answer.
         its_own = any(edition.number > 1 or not answer.model for answer in found)
         if its_own and len(found) > len(_answers(fitter, preferred)):

@@ -1,5 +1,6 @@
 """How the tokens on a model's first bills compare with our own counts, for later estimates."""
 
+from functools import lru_cache
 from typing import NamedTuple
 
 from poliprompt.hashing import digest
@@ -10,6 +11,7 @@ from poliprompt.llm.tokens import count_tokens, input_tokens
 
 FEWEST_REPLIES = 10
 MOST_REPLIES = 100  # counting every prompt's tokens would slow the run
+_digest = lru_cache(maxsize=64)(digest)
 
 
 class BilledTokens(NamedTuple):
@@ -43,4 +45,4 @@ def billed_tokens(job: Job) -> BilledTokens | None:
 
 def _sort_of(job: Job) -> str:
     stage = job.stage
-    return digest(stage.purpose, job.request.effort, stage.pack, stage.form.typical(1))[:12]
+    return _digest(stage.purpose, job.request.effort, stage.pack, stage.form.typical(1))[:12]

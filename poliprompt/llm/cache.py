@@ -5,6 +5,8 @@ import sqlite3
 import threading
 from collections.abc import Mapping
 from contextlib import closing
+from functools import cached_property
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -64,7 +66,7 @@ class Cache:
     def get(self, key: str) -> Any:
         with self._lock:
             if not self._readers:
-                folders = [one for root in self._roots for one in _folders(self.name, root)]
+                folders = chain.from_iterable(self._roots.values())
                 self._readers = {folder: _reader(folder) for folder in folders}
             for folder, db in self._readers.items():
                 if db and (value := self._read(folder, db, key)):
@@ -76,16 +78,23 @@ class Cache:
             if entries and not any(self._write(root, entries) for root in self._roots):
                 self._memory.update(entries)
 
+    def holds_format(self, version: int) -> bool:
+        at = FORMATS[self.name].index(version)
+        return any(map(os.path.exists, (folders[at] for folders in self._roots.values())))
+
     def close(self) -> None:
         """It can be used again after."""
         with self._lock:
             self._close_readers()
+            vars(self).pop("_roots", None)
             while self._writers:
                 self._writers.popitem()[1].close()
 
-    @property
-    def _roots(self) -> list[Path]:
-        return [cache_folder(), *filter(None, [self.spare])]
+    @cached_property
+    def _roots(self) -> dict[Path, list[Path]]:
+        """Each with its folders, one for each format."""
+        roots = [cache_folder(), *filter(None, [self.spare])]
+        return {root: _folders(self.name, root) for root in roots}
 
     def _read(self, folder: Path, db: sqlite3.Connection, key: str) -> Any:
         try:
@@ -99,7 +108,7 @@ class Cache:
         return None
 
     def _write(self, root: Path, entries: Mapping[str, str | bytes]) -> bool:
-        if (folder := _folders(self.name, root)[0]) in _unusable:
+        if (folder := self._roots[root][0]) in _unusable:
             return False
         try:
             if root not in self._writers:

@@ -17,7 +17,7 @@ from poliprompt.llm.batch_holds import was_tried
 from poliprompt.llm.batch_trials import BatchTrials
 from poliprompt.llm.batches import Batches, batchable
 from poliprompt.llm.cache import Cache
-from poliprompt.llm.jobs import Job, Outcome, Question, Stage, cache_key, pack_jobs
+from poliprompt.llm.jobs import Ended, Job, Outcome, Question, Stage, cache_key, pack_jobs
 from poliprompt.llm.ledger import Ledger
 from poliprompt.llm.messages import Request
 from poliprompt.llm.model import Model
@@ -228,18 +228,18 @@ class Dispatcher:
             answers.append((question, stored))
         return Outcome(answers)
 
-    def _settle(self, job: Job, outcome: Outcome, pay: Callable[[], None]) -> None:
-        model = job.stage.model
-        given = [
-            Kept(cache_key(q.key, answer.shortened, model), (q.part or job.stage).key, q.id, answer)
-            for q, answer in outcome.answers
-            if not answer.pending
-        ]
-        self.out_of_budget |= len(given) < len(outcome.answers)
-        self._share_refusals(model)
-        self._store(given, pay)
-        self._trials.note(job, outcome)
-        self._deliver(outcome.answers)
+    def _settle(self, ended: Sequence[Ended]) -> None:
+        def pay() -> None:
+            for one in ended:
+                one.pay()
+
+        for model in {one.job.stage.model for one in ended}:
+            self._share_refusals(model)
+        self._store([kept for job, outcome, _ in ended for kept in _given(job, outcome)], pay)
+        for job, outcome, _ in ended:
+            self.out_of_budget |= any(answer.pending for _, answer in outcome.answers)
+            self._trials.note(job, outcome)
+            self._deliver(outcome.answers)
         if self.ledger.charged > self.ceiling:
             raise Incomplete(
                 f"Stopped: {dollars(self.ledger.charged)} is spent, far more than was estimated, "
@@ -261,6 +261,15 @@ class Dispatcher:
                 if question is not asked and stage.key and not answer.pending:
                     self.record.add(stage.key, [(question.id, answer)])
                 inbox.put((stage, question, answer))
+
+
+def _given(job: Job, outcome: Outcome) -> list[Kept]:
+    model = job.stage.model
+    return [
+        Kept(cache_key(q.key, answer.shortened, model), (q.part or job.stage).key, q.id, answer)
+        for q, answer in outcome.answers
+        if not answer.pending
+    ]
 
 
 def _refusals_key(model: Model) -> str:

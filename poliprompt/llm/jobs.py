@@ -2,7 +2,7 @@
 
 import itertools
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple, Protocol
@@ -137,6 +137,14 @@ class Outcome(NamedTuple):
     usage: Usage | None = None
 
 
+class Ended(NamedTuple):
+    """A job whose outcome is yet to be stored, in one transaction with `pay`."""
+
+    job: Job
+    outcome: Outcome
+    pay: Callable[[], None] = lambda: None
+
+
 def pack_jobs(stage: Stage, questions: Sequence[Question]) -> list[Job]:
     return [
         Job(pack[0].rank, joined, pack)
@@ -171,9 +179,9 @@ def _packs(texts: Sequence[list[Question]], size: int) -> list[list[Question]]:
 
 
 def after_reply(job: Job, reply: Reply, usd: float) -> Outcome:
+    sent, packed = job.request, job.count > 1  # a copy of the job would word it again
     job = replace(job, usd=job.usd + usd / len(job.questions))
-    packed = job.count > 1
-    if (share := share_read(job.request, reply)) < 1:
+    if (share := share_read(sent, reply)) < 1:
         if smaller := job.smaller(0.9 * share):
             return Outcome(retries=smaller)
         cause = f"the server read only {share:.0%} of the prompt. Raise its context length"
@@ -182,7 +190,7 @@ def after_reply(job: Job, reply: Reply, usd: float) -> Outcome:
         wrote = without_thinking(reply.text)
         roomier = replace(job, room=job.room * (ROOM_TO_WRITE if wrote else ROOM_TO_THINK))
         last_try = bool(wrote) and job.unusable + 1 >= UNUSABLE_TRIES
-        last_try |= roomier.request.max_tokens <= job.request.max_tokens
+        last_try |= roomier.request.max_tokens <= sent.max_tokens
         if not job.stage.form.reads_when_cut(wrote, last_try):
             if packed:
                 return Outcome(retries=roomier.halves(job.questions))
@@ -190,7 +198,7 @@ def after_reply(job: Job, reply: Reply, usd: float) -> Outcome:
                 return Outcome(retries=[replace(roomier, unusable=job.unusable + bool(wrote))])
             if apart := job.apart():  # one long answer must not cost the others theirs
                 return Outcome(retries=apart)
-            return _failed(job, f"the reply was cut at {job.request.max_tokens:,} tokens")
+            return _failed(job, f"the reply was cut at {sent.max_tokens:,} tokens")
     if reply.ending == "refused":
         return _isolated(job, f"the model refused: {reply.text[:200]}")
 

@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 from poliprompt.answers import PENDING
 from poliprompt.display import duration
 from poliprompt.errors import Incomplete, InputError
-from poliprompt.llm.jobs import Job, Outcome, after_failure, after_reply
+from poliprompt.llm.jobs import Ended, Job, Outcome, after_failure, after_reply
 from poliprompt.llm.lane import Lane
 from poliprompt.llm.ledger import Hold, Ledger
 from poliprompt.llm.limits import Ticket
@@ -28,10 +28,12 @@ SILENCE = 10.0  # seconds of such waiting before the user is told
 GRACE = 10.0  # seconds for the requests in flight, when a run stops
 FAILURES_IN_A_ROW = 200
 FIRST_FAILURES = 20  # the same, for a model that has given no answer yet
+# Replies that are read and stored together. With more, their successors would wait for all.
+TOGETHER = 32
 
 
 class Sender:
-    """`settle` stores each outcome, in the loop's thread, before the next request leaves.
+    """`settle` stores each outcome, in the loop's thread, before a request takes its place.
 
     `look_up` finds the answers that another run has bought while a job was queued.
     """
@@ -40,7 +42,7 @@ class Sender:
         self,
         record: Record,
         ledger: Ledger,
-        settle: Callable[[Job, Outcome, Callable[[], None]], None],
+        settle: Callable[[Sequence[Ended]], None],
         look_up: Callable[[Job], Outcome | None],
     ) -> None:
         self._record, self._ledger = record, ledger
@@ -48,6 +50,8 @@ class Sender:
         self._settle = settle
         self._lanes: dict[str, Lane] = {}
         self._tasks: set[asyncio.Task[None]] = set()
+        self._turns = asyncio.Semaphore(TOGETHER)
+        self._unstored: list[Ended] = []
         self._alarm: asyncio.TimerHandle | None = None
         self._halt: BaseException | None = None
         self._loop = asyncio.new_event_loop()
@@ -133,7 +137,7 @@ class Sender:
                 continue
             usd = lane.model.usd(lane.model.worst_usage(job.request))
             if found := self._look_up(job):
-                self._settle(job, found, lambda: None)
+                self._settle([Ended(job, found)])
             elif self._ledger.affords(usd and usd + sum(x.reserve for x in self._lanes.values())):
                 hold, ticket = self._ledger.hold(usd), lane.pace.take(tokens, now)
                 lane.flying, lane.first_sent = lane.flying + 1, min(lane.first_sent, now)
@@ -141,7 +145,7 @@ class Sender:
             elif self._tasks:
                 return False  # those in flight will give back most of what they hold
             else:
-                self._settle(job, Outcome([(q, PENDING) for q in job.questions]), lambda: None)
+                self._settle([Ended(job, Outcome([(q, PENDING) for q in job.questions]))])
             heapq.heappop(lane.queue)
             return True
         return False
@@ -189,27 +193,36 @@ class Sender:
             if not lane.probing and not self._halt and lane.calls_for_probe(job, failure):
                 trials = ProbeRequests(lane, job, self._record, self._ledger)
                 if passed := await trials.run(failure):
-                    return self._replied(lane, job, passed, lambda: None), 0.0
+                    return await self._replied(lane, job, passed, lambda: None), 0.0
             return self._failed(lane, job, ticket, failure)
         lane.pace.succeeded(ticket, reply.headers, time.monotonic())
 
         def pay() -> None:
             book(self._record, self._ledger, job, job.request, reply, hold)
 
-        return self._replied(lane, job, reply, pay), 0.0
+        return await self._replied(lane, job, reply, pay), 0.0
 
-    def _replied(self, lane: Lane, job: Job, reply: Reply, pay: Callable[[], None]) -> Outcome:
-        lane.note_reply(job, reply)
-        usd = lane.model.usd(reply.usage or lane.model.worst_usage(job.request))
-        outcome = after_reply(job, reply, usd)._replace(usage=reply.usage)
-        self._settle(job, outcome, pay)
+    async def _replied(
+        self, lane: Lane, job: Job, reply: Reply, pay: Callable[[], None]
+    ) -> Outcome:
+        async with self._turns:
+            usd = lane.model.usd(reply.usage or lane.model.worst_usage(job.request))
+            outcome = after_reply(job, reply, usd)._replace(usage=reply.usage)
+            self._unstored.append(Ended(job, outcome, pay))
+            try:
+                await asyncio.sleep(0)  # the replies that came with this one share its commit
+            finally:
+                ended, self._unstored = self._unstored, []
+                if ended:
+                    self._settle(ended)
+        lane.note_reply(job, reply)  # only now, since its bill must count before others leave
         return outcome
 
     def _failed(
         self, lane: Lane, job: Job, ticket: Ticket, failure: Failure
     ) -> tuple[Outcome, float]:
         outcome = after_failure(job, failure)
-        self._settle(job, outcome, lambda: None)
+        self._settle([Ended(job, outcome)])
         if failure.kind == "fatal":
             raise InputError(f"{lane.model.name}: {failure}")
         if failure.kind not in ("limited", "unreachable", "transient"):

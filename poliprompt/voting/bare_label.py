@@ -30,7 +30,7 @@ def find_label(reply: str, task: Task, reasoned: bool) -> str | None:
 
 def contradicts(lines: Iterable[str], label: str | None, task: Task) -> bool:
     """Whether a line gives another label."""
-    return bool({_stated(line.strip(), task) for line in lines} - {None, label})
+    return bool({_stated(line.strip(), task) for line in lines if line} - {None, label})
 
 
 def _stated(line: str, task: Task) -> str | None:

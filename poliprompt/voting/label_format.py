@@ -34,7 +34,7 @@ class LabelFormat:
         self.reasoned = reasoned
         self._coded = coded
         self.longest = max([task.kind.longest, *(len(one.encode()) // 2 for one in coded)])
-        self.schema = cache(self._schema)
+        self.schema, self.typical = cache(self._schema), cache(self._typical)
         before = r"[{,]" if task.name else r"^\s*\{"  # other variables may come first
         self._opening = re.compile(rf'{before}\s*"{self.keys(1)[0]}"\s*:\s*"(?=.)')
 
@@ -72,7 +72,7 @@ class LabelFormat:
         typical = json.dumps(self.task.kind.to_json(self.typical_label), ensure_ascii=False)
         return max(int(fmean(map(count_tokens, self._coded or [""]))) - count_tokens(typical), 0)
 
-    def typical(self, count: int) -> tuple[str, int]:
+    def _typical(self, count: int) -> tuple[str, int]:
         free = count * self.further_tokens + REASON_TOKENS * self.reasoned
         return self.reply([self.typical_label] * count), free
 

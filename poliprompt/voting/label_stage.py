@@ -40,6 +40,7 @@ class LabelStage:
         self._effort, self._prompts = first.effort, first.briefing.prompts
         self._briefings = [voter.briefing for voter in voters]
         self._tasks = tasks = [briefing.task for briefing in self._briefings]
+        self._listed = any("enum" in task.kind.schema() for task in tasks)
         self._shown = lru_cache(maxsize=1024)(self._show)
         self._named, reasoned = bool(tasks[0].name), self.purpose != "votes"
         self.form, shown = self._format(tasks), [briefing.shown for briefing in self._briefings]
@@ -85,14 +86,13 @@ class LabelStage:
             example=False,
             again=again,
         )
-        listed = any("enum" in task.kind.schema() for task in self._tasks)
         return Request(
             system=self._system,
             turns=(*self._examples(rows, limit), asked),
             schema=self._schema(len(texts)),
             max_tokens=self.form.max_tokens(len(texts)) + THINKING_TOKENS * thinks(self._effort),
             effort=self._effort,
-            logprobs=self.purpose == "votes" and len(texts) == 1 and listed,
+            logprobs=self.purpose == "votes" and len(texts) == 1 and self._listed,
             draw=max(briefing.draw for briefing in self._briefings),
         )
 

@@ -8,6 +8,7 @@ import pytest
 
 import poliprompt as pp
 from poliprompt import prompts
+from poliprompt.llm import cache
 from tests.project import news
 from tests.release.test_release import annotate, assert_as_released
 
@@ -133,6 +134,7 @@ def as_released(monkeypatch):
         with monkeypatch.context() as patch:
             patch.setattr("poliprompt.annotation.pinned_prompts.newest_edition", lambda: first)
             patch.setattr("poliprompt.answers.Answer.dumps", lambda self: json.dumps(self[:7]))
+            patch.setitem(cache.FORMATS, "answers", (1,))
             return job()
 
     first = prompts.earlier_editions()[0]
