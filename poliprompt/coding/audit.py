@@ -22,7 +22,7 @@ from poliprompt.coding.audit_size import AuditSize, audit_size
 from poliprompt.coding.listing import how_to_code, with_context_shown, with_optional_rows, worked_on
 from poliprompt.data.sheets import Sheet
 from poliprompt.data.sheets.names import OPTIONAL, PROBABILITY
-from poliprompt.display import Part, Shown
+from poliprompt.display import Part, Shown, counted
 from poliprompt.errors import Incomplete, InputError, some
 from poliprompt.files import read_json, write_json
 from poliprompt.progress import each_note_once, note
@@ -67,8 +67,8 @@ class Audit(Shown):
             how = how_to_code(self.awaited.columns[self.awaited.any()])
             return [
                 (
-                    f"{line}\n{uncoded:,} texts await your codes. Code them in order, and without "
-                    f"looking at the models' labels.\n{how}\n"
+                    f"{line}\n{counted(uncoded, 'texts await', 'text awaits')} your codes. "
+                    f"Code them in order, and without looking at the models' labels.\n{how}\n"
                     "Then: poliprompt evaluate RUN for scores; poliprompt infer RUN for estimates"
                 )
             ]
@@ -125,9 +125,10 @@ def _warn_of_votes_seen(labelled: FinishedRun, drawn: pd.DataFrame, codes: pd.Da
     views = Sheet(labelled.folder.review, labelled.task).variables
     reviewed = [key for view in views for key in view.codes().query("label != ''").index]
     if len(seen := drawn.id[(codes == "").any(axis=1) & drawn.key.isin(reviewed)]):
+        rows = counted(len(seen), "drawn rows")
         note(
-            f"The review showed the votes on {len(seen):,} drawn rows (ids {some(seen)}). To keep "
-            "the audit blind, have them coded by someone else."
+            f"The review showed the votes on {rows} (ids {some(seen)}). "
+            "To keep the audit blind, have them coded by someone else."
         )
 
 
@@ -173,9 +174,8 @@ def blind_codes(
         first = f"its first {len(used):,} of {len(drawn):,} rows"
         note(f"The audit is not finished{of}: {first} are used.")
     if skipped := int((used.code == "").sum()):
-        note(
-            f"{skipped:,} audited rows were skipped{of}. The results take them to be like the rest."
-        )
+        rows = counted(skipped, "audited rows were", "audited row was")
+        note(f"{rows} skipped{of}. The results take such rows to be like the rest.")
     used = used[used.code != ""]
     kept = used.stratum.value_counts() / drawn.stratum.value_counts()
     used = used.assign(probability=used.probability * used.stratum.map(kept))

@@ -14,7 +14,7 @@ from poliprompt.coding.listing import how_to_code, with_context_shown, worked_on
 from poliprompt.data.sheets import Sheet
 from poliprompt.data.sheets.columns import evidence_column
 from poliprompt.data.sheets.sheet import with_rows
-from poliprompt.display import Part, Shown
+from poliprompt.display import Part, Shown, counted
 from poliprompt.files import read_json, write_json
 from poliprompt.progress import each_note_once
 from poliprompt.runs import Run
@@ -54,8 +54,9 @@ class Review(Shown):
             for name, found in self.by_variable.items()
             for why, count in found.items()
         }
+        awaiting = counted(len(self.rows), "texts await", "text awaits")
         lines = [
-            f"{len(self.rows):,} texts await a second look in {self.sheet.path}.",
+            f"{awaiting} a second look in {self.sheet.path}.",
             how_to_code(name for name, found in self.by_variable.items() if found),
             "Then your decisions become human rows: poliprompt run RUN",
         ]

@@ -1,7 +1,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from poliprompt.display import Part, Shown, dollars
+from poliprompt.display import Part, Shown, counted, dollars
 from poliprompt.errors import with_run_file
 
 
@@ -27,7 +27,7 @@ class Relabelled(Shown):
         of = f" of {self.variable}" * bool(self.variable)
         changed = [
             *map(str, [*self.run_files, *self.rules]),
-            *(f"{count:,} codes in {sheet}" for sheet, count in self.codes.items() if count),
+            *(f"{counted(n, 'codes')} in {sheet}" for sheet, n in self.codes.items() if n),
         ]
         lines = [
             f"The labels{of} are now: {', '.join(self.labels)}.",

@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from poliprompt.data.corpus import extra_columns, read_texts
 from poliprompt.data.units import PLACE, with_places
-from poliprompt.display import Part, Shown
+from poliprompt.display import Part, Shown, counted
 from poliprompt.errors import InputError
 from poliprompt.progress import each_note_once, note
 from poliprompt.reporting.column_types import typed_columns
@@ -45,7 +45,7 @@ class Export(Shown):
         if self.do_file:
             lines.append(f"To open it in Stata, run {self.do_file}.")
         if self.unlabelled:
-            lines.append(f"{self.unlabelled:,} have no label: their source says why.")
+            lines.append(f"{counted(self.unlabelled, 'have', 'has')} no label: `source` says why.")
         if self.unscored:
             lines.append(
                 f"{self.unscored:,} have no score: no pair with them has a verdict. If they are "
@@ -239,6 +239,6 @@ def _note_new_codes(labelled: FinishedRun) -> None:
     if changed := int((rows.label != rows.code).sum()):
         of = f" of {labelled.task.name}" if labelled.task.name else ""
         note(
-            f"Your codes would change {changed:,} labels{of}, but are not in them yet. Run it "
-            "again, and then export. For the price, if any: poliprompt estimate RUN"
+            f"Your codes would change {counted(changed, 'labels')}{of}, but are not in them yet. "
+            "Run it again, and then export. For the price, if any: poliprompt estimate RUN"
         )

@@ -6,7 +6,7 @@ from typing import Any
 
 from poliprompt.annotation.state import State
 from poliprompt.data.sheets import Sheet
-from poliprompt.display import Part, Shown, dollars
+from poliprompt.display import Part, Shown, counted, dollars
 from poliprompt.errors import some, with_run_file
 from poliprompt.reporting.standing import LabelsStanding, SheetStanding, Spending
 from poliprompt.runs import Run
@@ -115,10 +115,11 @@ class Status(Shown):
             if changed := [change.partition(" (was ")[0] for change in labels.changes]:
                 yield "", f"changed since: {some(changed, 3)}"
             if labels.new_codes:
-                yield "", f"not in them yet: your newer codes of {labels.new_codes:,} texts"
+                yield "", f"your newer codes of {counted(labels.new_codes, 'texts')} are not in yet"
         budget = f" of {dollars(self.budget_usd)}" * (self.budget_usd is not None)
         unpriced = f" ({spent.unpriced:,} with no known price)" * bool(spent.unpriced)
-        yield "Spent", f"{dollars(spent.usd)}{budget}, on {spent.requests:,} requests{unpriced}"
+        requests = counted(spent.requests, "requests")
+        yield "Spent", f"{dollars(spent.usd)}{budget}, on {requests}{unpriced}"
         if spent.batches:
             yield "Batches", f"{spent.batches:,} open"
         yield "Audit", sheets.pop("audit", "not drawn")

@@ -88,7 +88,7 @@ def test_what_would_bias_the_estimate_is_refused(finished, code, articles):
     sheet.replace({"label": {"": "skip"}}).to_csv(finished.output / "audit.csv", index=False)
     formulas = ["--formula", "tech ~ age", "--formula", "sport ~ age"]
     for command in (["infer"], ["infer", *formulas], ["report", "--no-map"], ["robustness"]):
-        assert finished.cli(*command).stderr.count("1 audited rows were skipped") == 1
+        assert finished.cli(*command).stderr.count("1 audited row was skipped") == 1
     for name in ("label", "p_tech", "sport"):
         assert "regressor" in finished.cli("infer", "--formula", f"tech ~ {name}", status=2).stderr
     more = articles[:5].assign(id=list("abcde"), text=lambda table: table.text + " More.")

@@ -79,7 +79,7 @@ def test_it_tells_of_codes_that_the_labels_lack(finished, code):
     assert new_codes() == 2
     finished.cli("run")
     code("review.csv", 1)
-    assert new_codes() == 1 and "would change 1 labels" in exported(finished)
+    assert new_codes() == 1 and "would change 1 label," in exported(finished)
     finished.cli("run")
     assert new_codes() == 0 and not exported(finished)
 
