@@ -120,7 +120,8 @@ def _facts(labelled: FinishedRun, with_map: bool, most_doubts: int) -> dict[str,
     points, listed = (
         in_words(rows, items, labelled.task, labelled.voters) for rows in (points, listed)
     )
-    told = shared_manifest(labelled.manifest, Pathless(labelled), False)  # it will be published
+    pathless = Pathless(labelled)  # the page may be shared, and its methods will be published
+    told = shared_manifest(labelled.manifest, pathless, False)
     votes = table.rename(columns=dict(zip(labelled.voters, told.columns, strict=True)))
     tuning = Tuning.of(labelled.run).method(labelled.task.name)
     return {
@@ -128,6 +129,7 @@ def _facts(labelled: FinishedRun, with_map: bool, most_doubts: int) -> dict[str,
         "task": labelled.task,
         "manifest": labelled.manifest,
         "voters": labelled.voters,
+        "pathless": pathless,
         "rows": len(table),
         "sources": table.source.value_counts(),
         "labelled_rows": table.label.count(),
