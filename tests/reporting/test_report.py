@@ -107,6 +107,6 @@ def test_a_run_that_awaits_its_pool_says_so(planned):
 
 def test_the_page_names_no_folder_of_a_model(planned, server):
     voters = [server.model("/home/ana/models/small"), server.model("b")]
-    planned.set(gold="topic", voters=voters, judge=server.model("j")).cli("run")
+    planned.set(gold="topic", voters=voters).cli("run")
     shown = report(planned.file, with_map=False).path.read_text(encoding="utf-8")
     assert "openai/small" in shown and "/home/ana" not in shown
