@@ -12,6 +12,7 @@ have LLMs on a loopback server.
 import argparse
 import re
 import shlex
+import shutil
 import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -76,6 +77,13 @@ def delete_sheet(folder: Path) -> None:
     (folder / "llm/pool.csv").unlink()
 
 
+def copy_run(folder: Path) -> None:
+    """A second run, which borrows the audit of the first."""
+    shutil.copy(folder / "run.yaml", folder / "twin.yaml")
+    audit = shutil.ignore_patterns("audit*")
+    shutil.copytree(folder / "runs/run", folder / "runs/twin", ignore=audit)
+
+
 def page(run: str, sheet: str, review: int | None = None) -> str:
     """`label` serves until it is stopped. This ends once the page has its texts."""
     return (
@@ -137,7 +145,12 @@ STEPS = {
         "pp.index_run('run.yaml', outlet='outlet', value='gold')",
         RAN,
     ),
-    "robustness": Step("robustness run.yaml", "pp.robustness('run.yaml')", AUDITED),
+    "robustness": Step(
+        "robustness run.yaml twin.yaml",
+        "pp.robustness('run.yaml', 'twin.yaml')",
+        AUDITED,
+        before=copy_run,
+    ),
     "export": Step("export run.yaml all.parquet", "pp.export('run.yaml', 'all.parquet')", RAN),
     "export to Stata": Step(
         "export run.yaml all.dta", "pp.export('run.yaml', 'all.dta')", RAN, slow=True
