@@ -2,14 +2,35 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 import pandas as pd
 
 from poliprompt.errors import InputError
-from poliprompt.reporting.audited_run import OWN_LABELS, LabelSource
+from poliprompt.reporting.audited_run import LabelSource
 from poliprompt.runs import Run
 from poliprompt.runs.finished_run import FinishedRun
 from poliprompt.tasks.codebook import NOT_APPLICABLE
+
+
+class KeptTables:
+    """Each reading goes through all the data, so one serves a run and all its voters."""
+
+    def __init__(self) -> None:
+        self._kept: dict[tuple[Path, str], pd.DataFrame] = {}
+
+    def of(self, labelled: FinishedRun, voter: str = "", extra: Sequence[str] = ()) -> pd.DataFrame:
+        """As a `LabelSource` gives it, with the `voter`'s labels if it votes on this variable."""
+        where = (labelled.output, labelled.task.name)
+        table = self._kept.get(where)
+        if table is None or any(f"extra:{name}" not in table for name in extra):
+            columns = ["model_label", "model_source", *labelled.voters]
+            table = self._kept[where] = labelled.table(columns, extra, gold=True)
+        labels = table[voter if voter in labelled.voters else "model_label"]
+        return table.drop(columns=labelled.voters).assign(model_label=labels)
+
+    def keep_only(self, run: Run) -> None:
+        self._kept = {where: one for where, one in self._kept.items() if where[0] == run.output}
 
 
 @dataclass(frozen=True)
@@ -19,14 +40,12 @@ class ChosenLabels(LabelSource):
     Without an audit, the labels stand in for the codes, and only naive estimates mean anything.
     """
 
+    tables: KeptTables
     voter: str = ""
     audited: Run | None = None
 
     def table(self, labelled: FinishedRun, extra: Sequence[str]) -> pd.DataFrame:
-        if self.voter not in labelled.voters:  # or it votes on other variables only
-            return super().table(labelled, extra)
-        table = labelled.table([self.voter, "model_source"], extra, gold=True)
-        return table.rename(columns={self.voter: "model_label"})
+        return self.tables.of(labelled, self.voter, extra)
 
     def codes(self, labelled: FinishedRun, table: pd.DataFrame) -> pd.DataFrame:
         if not self.audited:
@@ -36,7 +55,7 @@ class ChosenLabels(LabelSource):
         if self.audited.whole is labelled.run.whole:
             return super().codes(labelled, table)
         lender = FinishedRun(self.audited.whole, labelled.task.name)
-        theirs = OWN_LABELS.table(lender, ())
+        theirs = self.tables.of(lender)
         if set(lender.task.labels) != set(labelled.task.labels) or not theirs.key.equals(table.key):
             raise InputError(f"The audit of {lender.run.path} is of other rows or other labels.")
         return super().codes(lender, theirs)

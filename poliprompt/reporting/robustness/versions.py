@@ -5,11 +5,11 @@ from collections.abc import Mapping, Sequence
 import pandas as pd
 
 from poliprompt.errors import InputError, PoliPromptError
-from poliprompt.reporting.audited_run import OWN_LABELS, LabelSource
+from poliprompt.reporting.audited_run import LabelSource
 from poliprompt.reporting.inference import Estimand
 from poliprompt.reporting.inference_results import Inference
 from poliprompt.reporting.robustness.result import Version
-from poliprompt.reporting.robustness.sources import ChosenLabels, SampledLabels
+from poliprompt.reporting.robustness.sources import ChosenLabels, KeptTables, SampledLabels
 from poliprompt.runs import Run
 from poliprompt.runs.finished_run import FinishedRun
 from poliprompt.stats.estimate_table import NUMBERS
@@ -25,7 +25,8 @@ class VersionCollector:
     def __init__(self, wanted: Estimand, runs: Sequence[Run]) -> None:
         self._wanted, self._first = wanted, runs[0]
         self._audited = [run for run in runs if run.folder.audit_design.exists()]
-        self._own = self._labels(self._first)
+        self._tables = KeptTables()
+        self._own: dict[str, pd.DataFrame] = {}  # the first version's labels
         self.all: list[Version] = []
         self.notes: dict[str, None] = {}
         self.title, self.levels = "", list[str]()
@@ -33,9 +34,11 @@ class VersionCollector:
     def add_run(self, name: str, run: Run, voter: str = "") -> None:
         """Corrected by its own audit, or else by that of another run on the same rows."""
         cause = ""
+        if not voter:
+            self._tables.keep_only(run)
         for audited in [*sorted(self._audited, key=lambda one: one is not run), None]:
             try:
-                found = self._wanted.of(run, ChosenLabels(voter, audited))
+                found = self._wanted.of(run, ChosenLabels(self._tables, voter, audited))
                 break
             except PoliPromptError as error:
                 if not audited:
@@ -53,14 +56,16 @@ class VersionCollector:
             ]
         methods = ["naive", "corrected"] if audited else ["naive"]
         estimates = {method: _terms(found, method) for method in methods}
-        same, missing = self._compared(self._labels(run, ChosenLabels(voter)))
+        labels = self._labels(run, ChosenLabels(self._tables, voter))
+        self._own = self._own or labels
+        same, missing = self._compared(labels)
         self.all.append(Version(name, "voter" if voter else "run", estimates, same, missing))
 
     def add_voters(self, run: Run, prefix: str) -> None:
         named = [FinishedRun(view).voters for view in self._variables(run)]
-        own = _count(self._labels(run))
+        own = _count(self._labels(run, ChosenLabels(self._tables)))
         for voter in dict.fromkeys(voter for voters in named for voter in voters):
-            share = _count(self._labels(run, ChosenLabels(voter))) / max(own, 1)
+            share = _count(self._labels(run, ChosenLabels(self._tables, voter))) / max(own, 1)
             if share < FEWEST_VOTES:
                 self.notes[f"{voter} is left out: it voted on only {share:.0%} of the rows."] = None
             elif max(map(len, named)) > 1:
@@ -69,7 +74,9 @@ class VersionCollector:
     def add_sample(self, rows: pd.Index) -> None:
         """The first run on the rows of the variations, which are to be compared with this."""
         try:
-            self._add_sampled(f"{self.all[0].name}, on the sample", SampledLabels(rows=rows))
+            self._add_sampled(
+                f"{self.all[0].name}, on the sample", SampledLabels(self._tables, rows=rows)
+            )
         except InputError as cause:
             raise InputError(
                 f"{len(rows):,} rows are too few for this estimate. Raise --sample. {cause}"
@@ -77,7 +84,7 @@ class VersionCollector:
 
     def add_variation(self, name: str, rows: pd.Index, labels: Mapping[str, pd.Series]) -> None:
         try:
-            self._add_sampled(name, SampledLabels(rows=rows, labels=labels))
+            self._add_sampled(name, SampledLabels(self._tables, rows=rows, labels=labels))
         except InputError as cause:
             self.notes[f"'{name}' has no estimate. A larger --sample may give one. {cause}"] = None
 
@@ -89,7 +96,7 @@ class VersionCollector:
     def _variables(self, run: Run) -> list[Run]:
         return [run.variable(self._wanted.variable)] if self._wanted.variable else run.variables
 
-    def _labels(self, run: Run, source: LabelSource = OWN_LABELS) -> dict[str, pd.DataFrame]:
+    def _labels(self, run: Run, source: LabelSource) -> dict[str, pd.DataFrame]:
         """By variable: `key` and `label`, for the rows with a text."""
         tables = {}
         for view in self._variables(run):
