@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 
 from poliprompt.hashing import digest
-from poliprompt.pool.select import EMBEDDED_OF_A_TEXT, MOST_CHARACTERS
+from poliprompt.pool.select import EMBEDDED_OF_A_TEXT
 from poliprompt.tasks.item import bodies
 
-MOST_ROWS = 5000
+MOST_ROWS, MOST_CHARACTERS = 3000, 3_000_000  # the user waits for their vectors
 
 
 def draw_rows(chunks: Iterable[pd.Series], seed: int) -> tuple[pd.Series, int]:
