@@ -6,7 +6,7 @@ A column is, for example, `100000,long,python` or `1000,short,cli`. The table go
 output, and each time to standard error as it is taken. A step that another needs is done for it.
 
 The run's voter is `keywords/epu`, so that the times are PoliPrompt's own. The steps on `llm.yaml`
-have LLMs on a loopback server.
+have LLMs on a loopback server. From `pool` on, a column's steps share one cache, as in a study.
 """
 
 import argparse
@@ -60,7 +60,13 @@ class Step(NamedTuple):
     python: str
     needs: tuple[str, ...] = ()
     slow: bool = False
-    before: Callable[[Path], object] = lambda folder: None  # what a person does; not timed
+    before: Callable[[Path], object] = lambda folder: None  # not timed
+
+
+def forget_vectors(folder: Path) -> None:
+    """Most studies come to the pool without `suggest`, and so with nothing embedded."""
+    for vectors in folder.glob("cache/embeddings-*"):
+        shutil.rmtree(vectors)
 
 
 def type_codes(folder: Path) -> None:
@@ -105,7 +111,7 @@ STEPS = {
     "init": Step("init data.csv --out new.yaml", "pp.init('data.csv', 'new.yaml')"),
     "suggest": Step("suggest llm.yaml --no-llm", "pp.suggest('llm.yaml', llm=False)", slow=True),
     "estimate": Step("estimate llm.yaml", "pp.Run('llm.yaml').estimate()"),
-    "pool": Step("pool llm.yaml", "pp.Run('llm.yaml').select_pool()"),
+    "pool": Step("pool llm.yaml", "pp.Run('llm.yaml').select_pool()", before=forget_vectors),
     "label": Step(None, page("llm.yaml", "pool"), POOL),
     "rules": Step("rules llm.yaml", "pp.Run('llm.yaml').rules()", POOL),
     "prompts": Step("prompts llm.yaml --renew", "pp.Run('llm.yaml').renew_prompts()"),
@@ -118,7 +124,9 @@ STEPS = {
     "pool --more": Step(
         "pool llm.yaml --more 20", "pp.Run('llm.yaml').select_pool(more=20)", POOL, slow=True
     ),
-    "relabel": Step("relabel llm.yaml yes=economy", "pp.relabel('llm.yaml', 'yes=economy')", POOL),
+    "relabel": Step(
+        "relabel llm.yaml yes=economy", "pp.relabel('llm.yaml', 'yes=economy')", POOL, slow=True
+    ),
     "train": Step("train train.yaml", "pp.train('train.yaml')", slow=True),
     "run": Step("run run.yaml", "pp.Run('run.yaml').run()"),
     "run again": Step("run run.yaml", "pp.Run('run.yaml').run()", RAN),
