@@ -85,7 +85,8 @@ def dry_run(
 def _reading_seconds(dry: Fitter, sample: Sample) -> float:
     texts, seconds = sample.texts, 0.0
     for reader in dry.models.readers if texts else ():
-        model, workload = reader.model(texts, dry.state), reader.workload(texts, ())
+        model = reader.model(texts, dry.state)
+        workload = reader.workload(model, texts, ())
         if fitted := dry.fit_readers().get(reader.identity):  # its share stays as the data grows
             workload = Workload(fitted.facts["share"], ())
         claims = reader.hypotheses.sentences

@@ -46,10 +46,11 @@ class NamedReader:
         chosen = self._source or state.frozen("reader", "", lambda: default_model(bodies(sample)))
         return Entailment(chosen)
 
-    def workload(self, sample: Sequence[str], coded: Sequence[str]) -> Workload:
+    def workload(self, model: Entailment, sample: Sequence[str], coded: Sequence[str]) -> Workload:
         known = set(bodies(coded))
         uncoded = [text for text in dict.fromkeys(bodies(sample)) if text not in known]
-        return Workload.of(uncoded, self.hypotheses.sentences, self.share, is_whole(sample))
+        costs = model.tokens_to_read(uncoded, self.hypotheses.sentences)
+        return Workload.of(uncoded, costs, self.share, is_whole(sample))
 
     def fitted(
         self,
@@ -84,7 +85,8 @@ class NamedReader:
             if folder and folder.exists() and state.get(entry, inputs):
                 made.load(folder, embedder)
                 return made
-            fit_reader(made, labels, bodies(sample), self.workload(sample, texts), embedder, seed)
+            workload = self.workload(model, sample, texts)
+            fit_reader(made, labels, bodies(sample), workload, embedder, seed)
             if folder and state.writes:
                 made.save(folder)
             return made

@@ -92,7 +92,7 @@ def convert(
         for quantize in forms:
             quantize(full, small)
             drift = np.abs(expit(_runner(small)(probes)) - expit(exact))
-            if drift[:, scores].mean() <= MAX_DRIFT:
+            if drift[..., scores].mean() <= MAX_DRIFT:
                 with replacing(path) as scratch:
                     small.replace(scratch)
                 return True

@@ -1,71 +1,98 @@
-"""DeBERTa's encoder for one text at a time, with the work that no text affects done beforehand.
+"""DeBERTa's encoder, arranged to read a text once for several hypotheses.
 
-transformers projects all 512 relative positions anew in each call, which costs more than a tweet
-does, and its graph cannot be traced for every length. This gives the same states.
+A row is `[CLS] text [SEP]`, and then `[CLS] hypothesis [SEP]` for each. Every hypothesis stands at
+the positions that it would have alone, and attends only to the text and to itself. The text attends
+to all of them, with the weight of one. With one hypothesis, this gives what transformers gives.
 """
 
 from typing import Any
 
 import torch
 
-
-def suits(config: Any) -> bool:
-    """The form that all of DeBERTa-v3 has."""
-    return (
-        config.model_type == "deberta-v2"
-        and getattr(config, "share_att_key", False)
-        and set(config.pos_att_type or ()) == {"c2p", "p2c"}
-        and not (config.position_biased_input or getattr(config, "conv_kernel_size", 0))
-    )
+UNSEEN = -1e4  # added to a score, so that it gets no attention
 
 
-class TraceableDeberta(torch.nn.Module):
-    def __init__(self, network: Any, limit: int) -> None:
+class SharedDeberta(torch.nn.Module):
+    """`start` and `end` are the ids of [CLS] and [SEP]. No row is longer than `limit`."""
+
+    def __init__(self, network: Any, start: int, end: int, limit: int) -> None:
         super().__init__()
-        self.network, self.limit = network, limit
+        self.network, self.start, self.end, self.limit = network, start, end, limit
         self.heads = network.config.num_attention_heads
         self.width = network.config.hidden_size // self.heads
-        encoder = network.deberta.encoder
+        encoder, self.dtype = network.deberta.encoder, network.dtype
         network.deberta.embeddings.word_embeddings.half()  # as published, and most of the file
+        # transformers projects the relative positions anew in each call, which costs more than a
+        # tweet does.
         with torch.no_grad():
-            table = encoder.get_rel_embedding()
-            buckets = encoder.get_rel_pos(torch.empty(1, limit, 1))[0]
+            table = encoder.get_rel_embedding()[None]
+            buckets = encoder.get_rel_pos(table.new_empty(1, limit, 1))[0]
             rising = torch.cat([buckets[0].flip(0), buckets[1:, 0]])  # from the distance 1 - limit
-            table = table[(rising + len(table) // 2).clamp(0, len(table) - 1)]
+            self.buckets = (rising + table.shape[1] // 2).clamp(0, table.shape[1] - 1)
             parts = [layer.attention.self for layer in encoder.layer]
-            self.position_keys = [self._by_head(one.key_proj(table.flip(0))).mT for one in parts]
-            self.position_queries = [self._by_head(one.query_proj(table)).mT for one in parts]
+            self.position_keys = [self._by_head(one.key_proj(table))[0].mT for one in parts]
+            self.position_queries = [self._by_head(one.query_proj(table))[0].mT for one in parts]
 
-    def forward(self, input_ids: torch.Tensor) -> tuple[torch.Tensor, list[torch.Tensor]]:
-        """The logits, and the states that each layer gives."""
-        network, length = self.network, input_ids.shape[1]
+    def forward(
+        self, input_ids: torch.Tensor, attention_mask: torch.Tensor | None = None
+    ) -> tuple[torch.Tensor, list[torch.Tensor], torch.Tensor]:
+        """Each hypothesis's logits, the states of each layer, and each hypothesis's words."""
+        network, starts = self.network, input_ids == self.start
+        owners = starts.long().cumsum(1) - 1  # 0 for the text
+        numbers = torch.arange(owners.max().clamp(min=1), device=owners.device) + 1
+        own = owners[:, None] == numbers[:, None]
+        first = own & starts[:, None]
+        bias, buckets = self._attention(starts, owners, own), self._buckets(starts, owners)
+        near, words = slice(None), own & ~first & (input_ids != self.end)[:, None]
+        if attention_mask is None:  # a batch keeps one shape, but a single row can save work
+            near, buckets = slice(buckets.min(), buckets.max() + 1), buckets - buckets.min()
+        else:
+            bias = bias + UNSEEN * (1 - attention_mask[:, None, None])
+            words = words & attention_mask[:, None].bool()
+        buckets = buckets[:, None].expand(-1, self.heads, -1, -1)
+        reverse = buckets.transpose(2, 3)
+
         embeddings = network.deberta.embeddings
-        states = [embeddings.LayerNorm(embeddings.word_embeddings(input_ids).float())]
-        near = slice(self.limit - length, self.limit + length - 1)
+        states = [embeddings.LayerNorm(embeddings.word_embeddings(input_ids).to(self.dtype))]
         for at, layer in enumerate(network.deberta.encoder.layer):
-            own, state = layer.attention.self, states[-1]
+            attention, state = layer.attention.self, states[-1]
             query, key, value = (
                 self._by_head(_scaled(project, state))
-                for project in (own.query_proj, own.key_proj, own.value_proj)
+                for project in (attention.query_proj, attention.key_proj, attention.value_proj)
             )
-            to_positions = self._by_pair(query @ self.position_keys[at][:, :, near], length)
-            from_positions = self._by_pair(key @ self.position_queries[at][:, :, near], length)
-            scores = query @ key.transpose(1, 2) + to_positions + from_positions.transpose(1, 2)
-            attended = (scores * (3 * self.width) ** -0.5).softmax(-1) @ value
-            attended = attended.transpose(0, 1).reshape(1, -1, self.heads * self.width)
-            output = layer.attention.output
+            to_positions = (query @ self.position_keys[at][:, :, near]).gather(3, buckets)
+            from_positions = (key @ self.position_queries[at][:, :, near]).gather(3, reverse)
+            scores = query @ key.transpose(2, 3) + to_positions + from_positions.transpose(2, 3)
+            shares = (scores * (3 * self.width) ** -0.5 + bias).softmax(-1).to(value.dtype)
+            attended, output = (shares @ value).transpose(1, 2).flatten(2), layer.attention.output
             state = output.LayerNorm(_scaled(output.dense, attended) + state)
             wide = _scaled(layer.intermediate.dense, state)
             states.append(layer.output(layer.intermediate.intermediate_act_fn(wide), state))
-        return network.classifier(network.pooler(states[-1])), states
+        verdicts = (first.to(self.dtype) @ states[-1]).flatten(0, 1)[:, None]
+        logits = network.classifier(network.pooler(verdicts))
+        return logits.reshape(own.shape[0], own.shape[1], -1), states, words
 
-    def _by_pair(self, by_distance: torch.Tensor, length: int) -> torch.Tensor:
-        """From a column for each distance to one for each token. Shorter rows do the shifting."""
-        flat = by_distance.reshape(self.heads, -1)[:, length - 1 : -1]
-        return flat.reshape(self.heads, length, -1)[:, :, :length]
+    def _attention(
+        self, starts: torch.Tensor, owners: torch.Tensor, own: torch.Tensor
+    ) -> torch.Tensor:
+        """What is added to the score that each token gives each other one."""
+        of_text = owners == 0
+        seen = (owners[:, :, None] == owners[:, None]) | (of_text & ~starts)[:, None]
+        shared = of_text[:, :, None] & ~starts[:, None]
+        count = own.any(2).sum(1).clamp(min=1).float()[:, None, None]
+        return torch.where(seen, 0, torch.where(shared, -count.log(), UNSEEN))[:, None]
+
+    def _buckets(self, starts: torch.Tensor, owners: torch.Tensor) -> torch.Tensor:
+        """The row of the table of relative positions for each pair of tokens."""
+        earlier = torch.ones_like(owners).cumsum(1)
+        same = owners[:, :, None] == owners[:, None]
+        places = (same & (earlier[:, None] < earlier[:, :, None])).sum(2)
+        after_text = (owners == 0).sum(1, keepdim=True) - 1
+        places = places + after_text * ((owners > 0) & ~starts)
+        return self.buckets[places[:, :, None] - places[:, None] + self.limit - 1]
 
     def _by_head(self, rows: torch.Tensor) -> torch.Tensor:
-        return rows.reshape(-1, self.heads, self.width).transpose(0, 1)
+        return rows.reshape(rows.shape[0], -1, self.heads, self.width).transpose(1, 2)
 
 
 def _scaled(linear: torch.nn.Linear, rows: torch.Tensor) -> torch.Tensor:

@@ -1,16 +1,23 @@
-"""An entailment model that reads each text once for each hypothesis. Building it loads nothing."""
+"""An entailment model that tests hypotheses against texts. Building it loads nothing."""
 
 from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from functools import cache, cached_property
+from itertools import pairwise
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from poliprompt.classifiers import hub
 from poliprompt.classifiers.classes import Floats
-from poliprompt.classifiers.reader.windows import MAX_WINDOWS, merged, tokens_to_read, windows
+from poliprompt.classifiers.reader.windows import (
+    MAX_WINDOWS,
+    merged,
+    shares_text,
+    tokens_to_read,
+    windows,
+)
 from poliprompt.embeddings.language import foreign_language
 from poliprompt.embeddings.revisions import revision_of
 from poliprompt.errors import InputError, some
@@ -24,7 +31,7 @@ if TYPE_CHECKING:
 
 ENGLISH_MODEL = "MoritzLaurer/deberta-v3-base-zeroshot-v2.0"
 MULTILINGUAL_MODEL = "MoritzLaurer/mDeBERTa-v3-base-xnli-multilingual-nli-2mil7"
-VERSION = 2  # of what a reading holds
+VERSION = 3  # of what a reading holds
 BLOCK_TOKENS = {"cpu": 30_000, "mps": 100_000, "cuda": 1_000_000}  # what an interrupt can lose
 
 
@@ -66,50 +73,48 @@ class Entailment:
 
     def read(self, texts: Sequence[str], hypotheses: Sequence[str]) -> Readings:
         """What was read before, in any run, comes from the cache. There must be a text."""
-        keys = {text: [self._key_of(text, one) for one in hypotheses] for text in texts}
+        keys = {text: self._key_of(text, hypotheses) for text in texts}
         with closing(Cache("readings")) as disk:
-            stored = {key: disk.get(key) for own in keys.values() for key in own}
-            unread: dict[tuple[int, ...], list[str]] = {}  # by the hypotheses that they lack
-            for text, own in keys.items():
-                if lacking := tuple(at for at, key in enumerate(own) if not stored[key]):
-                    unread.setdefault(lacking, []).append(text)
-            with bar("Reading", sum(map(len, unread.values()))) as progress:
-                for lacking, waiting in unread.items():
-                    claims = [hypotheses[at] for at in lacking]
-                    for block in self._blocks(waiting, claims):
-                        wanted = (keys[text][at] for text in block for at in lacking)
-                        new = dict(zip(wanted, self._read(block, claims), strict=True))
-                        disk.put(new)
-                        stored |= new
-                        progress.update(len(block))
-        rows = np.frombuffer(b"".join(stored[key] for text in texts for key in keys[text]), "<f2")
+            stored = {key: disk.get(key) for key in keys.values()}
+            unread = [text for text, key in keys.items() if not stored[key]]
+            with bar("Reading", len(unread)) as progress:
+                for block in self._blocks(unread, hypotheses) if unread else ():
+                    readings = zip(block, self._read(block, hypotheses), strict=True)
+                    new = {keys[text]: reading for text, reading in readings}
+                    disk.put(new)
+                    stored |= new
+                    progress.update(len(block))
+        rows = np.frombuffer(b"".join(stored[keys[text]] for text in texts), "<f2")
         found = rows.reshape(len(texts), len(hypotheses), -1).astype(np.float32)
         return Readings(found[..., 1], found[..., 2:], (found[:, 0, 0] > 0).tolist())
 
     def share_cached(self, texts: Sequence[str], hypotheses: Sequence[str]) -> float:
         with closing(Cache("readings")) as disk:
-            found = [bool(disk.get(self._key_of(t, one))) for t in texts for one in hypotheses]
+            found = [bool(disk.get(self._key_of(text, hypotheses))) for text in texts]
         return sum(found) / max(len(found), 1)
 
-    def _key_of(self, text: str, hypothesis: str) -> str:
-        return digest(self.key, hypothesis, text)
+    def tokens_to_read(self, texts: Sequence[str], hypotheses: Sequence[str]) -> Floats:
+        return tokens_to_read(texts, hypotheses, shares_text(hub.read_config(self.source)))
+
+    def _key_of(self, text: str, hypotheses: Sequence[str]) -> str:
+        return digest(self.key, list(hypotheses), text)
 
     def _blocks(self, texts: list[str], hypotheses: Sequence[str]) -> list[list[str]]:
-        numbers = tokens_to_read(texts, hypotheses).cumsum() // BLOCK_TOKENS[self._model.device]
-        starts = np.unique(numbers, return_index=True)[1].tolist()
-        return [texts[a:b] for a, b in zip(starts, [*starts[1:], None], strict=True)]
+        totals = self.tokens_to_read(texts, hypotheses).cumsum()
+        starts = np.unique(totals // BLOCK_TOKENS[self._model.device], return_index=True)[1]
+        return [texts[a:b] for a, b in pairwise([*starts, len(texts)])]
 
     def _read(self, texts: list[str], hypotheses: Sequence[str]) -> list[bytes]:
-        """For each text and hypothesis: whether the text was shortened, the odds, the vector."""
+        """For each text, by hypothesis: whether the text was shortened, the odds, the vector."""
         network = self._model
         tokens = network.tokens(texts)
         parts = [windows(row, network.window_tokens) for row in tokens]
         found = network.read([window for own in parts for window in own], hypotheses)
         by_text = np.split(found, np.cumsum([len(own) for own in parts[:-1]], dtype=int))
+        most = MAX_WINDOWS * network.window_tokens
         return [
-            np.append(len(row) > MAX_WINDOWS * network.window_tokens, one).astype("<f2").tobytes()
+            np.insert(merged(own), 0, len(row) > most, axis=1).astype("<f2").tobytes()
             for row, own in zip(tokens, by_text, strict=True)
-            for one in merged(own)
         ]
 
     @cached_property

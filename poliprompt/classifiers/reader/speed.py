@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 from poliprompt.classifiers import hub
 from poliprompt.classifiers.reader.entailment import Entailment
-from poliprompt.classifiers.reader.windows import tokens_to_read
 from poliprompt.classifiers.reader.workload import Workload
 
 # For a model of the default's size. On a CPU, for each core. The others are guesses.
@@ -30,11 +29,11 @@ def seconds_to_read(
     cached = taught * model.share_cached(workload.uncoded[-LOOKED_UP:], hypotheses)
     cached += (distinct - taught) * model.share_cached(rest, hypotheses)
     left = max(wanted - cached, 0)
-    tokens = left * tokens_to_read(sample, hypotheses).mean()
+    tokens = left * model.tokens_to_read(sample, hypotheses).mean()
 
     config, (device, _) = hub.read_config(model.source), hub.hardware()
     size = config.get("num_hidden_layers", 24) * config.get("hidden_size", 1024) ** 2
     cores = torch.get_num_threads()
     rate = TOKENS_PER_SECOND[device] * (cores if device == "cpu" else 1) * DEFAULT_SIZE / size
-    embedded = distinct * left / wanted * tokens_to_read(sample, [""]).mean()
+    embedded = distinct * left / wanted * model.tokens_to_read(sample, [""]).mean()
     return float(tokens / rate + EMBEDDING_COST * embedded / (TOKENS_PER_SECOND["cpu"] * cores))

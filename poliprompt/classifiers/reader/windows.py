@@ -1,6 +1,7 @@
-"""A long text is read in a few windows, so that its cost is bounded."""
+"""How a reading is cut up: a long text into a few windows, and the hypotheses into passes."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -8,6 +9,7 @@ from poliprompt.classifiers.classes import Floats
 
 WINDOW_TOKENS = 320
 HYPOTHESIS_TOKENS = 80
+SHARED_TOKENS = 200  # of the hypotheses that are read together, on average at most
 MAX_WINDOWS = 4
 CHARACTERS_PER_TOKEN = 4.4  # in English
 
@@ -27,9 +29,26 @@ def merged(readings: Floats) -> Floats:
     return (weights * readings).sum(axis=0) / weights.sum(axis=0)
 
 
-def tokens_to_read(texts: Sequence[str], hypotheses: Sequence[str]) -> Floats:
+def shares_text(config: Mapping[str, Any]) -> bool:
+    """Whether the model can read a text once for several hypotheses. All of DeBERTa-v3 can."""
+    return (
+        config.get("model_type") == "deberta-v2"
+        and config.get("share_att_key", False)
+        and all(part in str(config.get("pos_att_type")) for part in ("c2p", "p2c"))
+        and not (config.get("position_biased_input", True) or config.get("conv_kernel_size"))
+    )
+
+
+def passes(lengths: Sequence[float], shared: bool) -> list[list[int]]:
+    """Which hypotheses, of these lengths in tokens, are read together."""
+    ends = np.cumsum(lengths)
+    numbers = np.ceil(ends * np.ceil(ends[-1] / SHARED_TOKENS) / ends[-1]) if shared else ends
+    return [np.flatnonzero(numbers == one).tolist() for one in np.unique(numbers)]
+
+
+def tokens_to_read(texts: Sequence[str], hypotheses: Sequence[str], shared: bool) -> Floats:
     """For each text, roughly. This needs no tokenizer."""
     lengths = np.array([len(text) for text in texts]) / CHARACTERS_PER_TOKEN
     lengths = lengths.clip(1, MAX_WINDOWS * WINDOW_TOKENS)
-    claims = sum(min(len(one) / CHARACTERS_PER_TOKEN, HYPOTHESIS_TOKENS) + 3 for one in hypotheses)
-    return len(hypotheses) * lengths + np.ceil(lengths / WINDOW_TOKENS) * claims
+    claims = [min(len(one) // CHARACTERS_PER_TOKEN, HYPOTHESIS_TOKENS) + 3 for one in hypotheses]
+    return len(passes(claims, shared)) * lengths + np.ceil(lengths / WINDOW_TOKENS) * sum(claims)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from poliprompt.classifiers.reader.windows import tokens_to_read
+from poliprompt.classifiers.classes import Floats
 
 ALL_TOKENS = 1_500_000  # about ten minutes of one core
 TOKENS_PER_TEXT = 18  # on average, however large the corpus: about one tweet in eight
@@ -20,10 +20,10 @@ class Workload:
 
     @classmethod
     def of(
-        cls, sample: Sequence[str], hypotheses: Sequence[str], share: float | None, whole: bool
+        cls, sample: Sequence[str], costs: Floats, share: float | None, whole: bool
     ) -> "Workload":
-        """`share` is the user's. `whole` says that the sample holds all of the corpus."""
-        totals = tokens_to_read(sample, hypotheses).cumsum()
+        """`costs` are in tokens. `share` is the user's. `whole`: the sample is all the corpus."""
+        totals = costs.cumsum()
         if len(sample) <= FOR_A_STUDENT[0]:
             share = 1.0
         elif share is None:
