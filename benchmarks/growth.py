@@ -15,7 +15,7 @@ import pandas as pd
 from sklearn.metrics import f1_score
 
 import poliprompt as pp
-from benchmarks.no_key import POOL, SETS, Data
+from benchmarks.no_key import POOL, SETS, Data, fitted
 from poliprompt.embeddings import local_embedder
 from poliprompt.pool.covering import LabelCovering
 from poliprompt.pool.examples import MarginalRelevance
@@ -23,16 +23,10 @@ from poliprompt.pool.examples import MarginalRelevance
 MORE, RARE, SHOTS, RELEVANCE = 40, "attack", 5, 0.8
 
 
-def fitted(data: Data, table: pd.DataFrame, size: int, seed: int) -> tuple[pp.Annotator, pd.Series]:
-    annotator = pp.Annotator(data.task, seed=seed)
-    pool = annotator.select_pool(table.text, size)
-    return annotator.fit(pool, table[data.gold]), pool
-
-
 def more(data: Data, table: pd.DataFrame, seed: int) -> dict[str, float]:
-    grown, pool = fitted(data, table, POOL, seed)
+    grown, pool = fitted(data.task, table.text, table[data.gold], seed=seed)
     grown.fit(pd.concat([pool, grown.select_pool(table.text, more=MORE)]), table[data.gold])
-    at_once = fitted(data, table, POOL + MORE, seed)[0]
+    at_once = fitted(data.task, table.text, table[data.gold], POOL + MORE, seed=seed)[0]
     labels = [one.annotate(table.text).labels for one in (at_once, grown)]
     rest = (labels[0].source != "human") & (labels[1].source != "human")
     scores = [f1_score(table[data.gold][rest], one.label[rest], average="macro") for one in labels]
@@ -40,7 +34,7 @@ def more(data: Data, table: pd.DataFrame, seed: int) -> dict[str, float]:
 
 
 def rare(data: Data, table: pd.DataFrame, seed: int) -> dict[str, float]:
-    annotator, pool = fitted(data, table, POOL, seed)
+    annotator, pool = fitted(data.task, table.text, table[data.gold], seed=seed)
     found = annotator.select_pool(table.text, more=20, label=RARE)
     is_rare = table[data.gold] == RARE
     return {

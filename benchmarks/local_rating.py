@@ -1,6 +1,6 @@
 """The default run for a number, with no key and 80 human ratings, on the rows outside the pool.
 
-python benchmarks/local_rating.py DATA_FOLDER [--sets articles sentences] [--seeds 0 1 2]
+python -m benchmarks.local_rating DATA_FOLDER [--sets articles sentences] [--seeds 0 1 2]
 """
 
 import argparse
@@ -9,8 +9,8 @@ from pathlib import Path
 import pandas as pd
 
 import poliprompt as pp
+from benchmarks.no_key import fitted
 
-POOL = 80
 SETS = {"articles": "tone_articles.csv", "sentences": "tone_sentences.csv"}
 TONE = pp.Task(
     "What does this say about the US economy?",
@@ -21,9 +21,7 @@ TONE = pp.Task(
 
 
 def scores(table: pd.DataFrame, seed: int) -> dict[str, float]:
-    annotator = pp.Annotator(TONE, seed=seed)
-    pool = annotator.select_pool(table.text, size=POOL)
-    annotator.fit(pool, table.positivity[pool.index])
+    annotator, _ = fitted(TONE, table.text, table.positivity, seed=seed)
     labels = annotator.annotate(table.text).labels
     gold = table.positivity[labels.source != "human"]
     voters = {

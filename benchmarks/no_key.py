@@ -60,10 +60,17 @@ SETS = {
 }
 
 
+def fitted(
+    task: pp.Task, texts: pd.Series, gold: pd.Series, size: int = POOL, **settings
+) -> tuple[pp.Annotator, pd.Series]:
+    """An annotator that has chosen a pool and learnt its gold labels, and that pool."""
+    annotator = pp.Annotator(task, **settings)
+    pool = annotator.select_pool(texts, size)
+    return annotator.fit(pool, gold[pool.index]), pool
+
+
 def macro_f1(data: Data, table: pd.DataFrame, seed: int) -> float:
-    annotator = pp.Annotator(data.task, seed=seed)
-    pool = annotator.select_pool(table.text, size=POOL)
-    annotator.fit(pool, table[data.gold][pool.index])
+    annotator, _ = fitted(data.task, table.text, table[data.gold], seed=seed)
     labels = annotator.annotate(table.text).labels
     scored = labels.source != "human"
     return f1_score(table[data.gold][scored], labels.label[scored], average="macro")

@@ -1,6 +1,6 @@
 """Macro-F1 of `local/reader` with 80 human labels, beside the default voters and two peers.
 
-    python benchmarks/reader.py DATA_FOLDER [--sets climate fomc] [--seeds 0 1 2] [--setfit PYTHON]
+    python -m benchmarks.reader DATA_FOLDER [--sets climate fomc] [--seeds 0 1 2] [--setfit PYTHON]
 
 All are scored on the same rows: those of a sample that are outside the pool. PYTHON is an
 interpreter that has SetFit. Readings are cached, so further seeds cost little.
@@ -12,15 +12,14 @@ import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 from sklearn.metrics import f1_score
 
 import poliprompt as pp
-from poliprompt.classifiers.reader.entailment import Entailment, default_model
+from benchmarks.no_key import TONES, fitted
+from poliprompt.classifiers.hub import hardware
+from poliprompt.classifiers.reader.entailment import default_model
 
-POOL = 80
-TONES = ["negative", "neutral", "positive"]
 ISSUES = {
     "drugs": "drugs", "fiscal": "taxes and the budget", "econ": "the economy", "labor": "labor",
     "inequality": "inequality", "mil": "the military", "edu": "education",
@@ -111,21 +110,23 @@ SETS = {
             "What is the main topic of this news article?",
             ["business", "entertainment", "politics", "sport", "tech"],
         ),
-        size=280,
     ),
     "ads_issues": Data(
         ADS,
         "issues",
         pp.Task("Which issues does this ad raise?", ISSUES.values(), "multi"),
-        size=280,
-        rows="text.str.len() < 400",
     ),
     "sst5": Data(
         "sst5/sst5.csv",
         "label",
         pp.Task("How positive is this sentence?", range(1, 6), "ordinal"),
-        size=400,
         rows="split == 'test'",
+    ),
+    "tweets": Data(
+        "multilingual_sentiment/multilingual_sentiment.csv",
+        "label",
+        pp.Task("What is the tone of this tweet?", TONES),
+        rows="language == 'english'",
     ),
     "dutch_headlines": Data(
         "ecosent/gold.csv",
@@ -136,10 +137,14 @@ SETS = {
 
 
 def pipeline_labels(task: pp.Task, texts: list[str]) -> list[str]:
-    """What the zero-shot pipeline decides with its own template, from this model's readings."""
-    claims = [f"This example is {name}." for name in task.labels]
-    odds = Entailment(default_model(texts)).read(texts, claims).odds
-    return task.classes.likeliest(1 / (1 + np.exp(-odds)))
+    """By the zero-shot pipeline, with the reader's model and the pipeline's own template."""
+    import transformers
+
+    options = {"dtype": hardware()[1], "batch_size": 6}
+    peer = transformers.pipeline("zero-shot-classification", default_model(texts), **options)
+    ordered = sorted(texts, key=len)
+    found = dict(zip(ordered, peer(ordered, list(task.labels)), strict=True))
+    return [found[text]["labels"][0] for text in texts]
 
 
 def setfit_labels(python: str, pool: pd.Series, codes: pd.Series, texts: pd.Series) -> list[str]:
@@ -149,20 +154,18 @@ def setfit_labels(python: str, pool: pd.Series, codes: pd.Series, texts: pd.Seri
     return json.loads(done.stdout.splitlines()[-1])
 
 
-def scores(data: Data, table: pd.DataFrame, seed: int, given: argparse.Namespace) -> dict:
+def scores(
+    data: Data, table: pd.DataFrame, seed: int, unlearnt: dict, given: argparse.Namespace
+) -> dict:
+    """`unlearnt` has labels that do not depend on the pool."""
     task, texts, gold = data.task, table.text, table[data.gold]
-    pool_settings = {"reducer": given.reducer}
+    settings = {"seed": seed, "pool": {"reducer": given.reducer}}
     voters = {"Default voters": {}, "Reader": {"voters": ["local/reader"]}}
     labels = {}
-    for name, settings in voters.items():
-        annotator = pp.Annotator(task, seed=seed, pool=pool_settings, **settings)
-        pool = annotator.select_pool(texts, size=POOL)
-        annotator.fit(pool, gold[pool.index])
+    for name, own in voters.items():
+        annotator, pool = fitted(task, texts, gold, **settings, **own)
         labels[name] = annotator.annotate(texts).labels.label
-    zero_shot = pp.Annotator(task, voters=["local/reader"], pool=0)
-    labels["Reader, zero-shot"] = zero_shot.annotate(texts).labels.label
-    if given.pipeline:
-        labels["Pipeline, zero-shot"] = pipeline_labels(task, texts.tolist())
+    labels |= unlearnt
     if given.setfit:
         labels["SetFit"] = setfit_labels(given.setfit, pool, gold[pool.index], texts)
     scored, flags = ~texts.index.isin(pool.index), task.classes.flags
@@ -182,8 +185,12 @@ def main() -> None:
     parser.add_argument("--setfit", metavar="PYTHON")
     given = parser.parse_args()
     for name in given.sets:
-        table = SETS[name].table(given.folder)
-        found = pd.DataFrame([scores(SETS[name], table, seed, given) for seed in given.seeds])
+        data, table = SETS[name], SETS[name].table(given.folder)
+        zero_shot = pp.Annotator(data.task, voters=["local/reader"], pool=0)
+        unlearnt = {"Reader, zero-shot": zero_shot.annotate(table.text).labels.label}
+        if given.pipeline:
+            unlearnt["Pipeline, zero-shot"] = pipeline_labels(data.task, table.text.tolist())
+        found = pd.DataFrame([scores(data, table, seed, unlearnt, given) for seed in given.seeds])
         cells = ", ".join(f"{method} {score:.3f}" for method, score in found.mean().items())
         leads = (found["Reader"] - found["Default voters"]).round(3).tolist()
         print(f"{name}, {len(table)} rows: {cells}. The reader's lead by seed: {leads}", flush=True)

@@ -1,8 +1,8 @@
-"""The reader's speed beside the zero-shot pipeline's, and its cost on a large corpus.
+"""The reader's speed beside the zero-shot pipeline's, and what a large corpus costs.
 
-    python -m benchmarks.reader_speed DATA_FOLDER pipeline|corpus
+    python -m benchmarks.reader_speed DATA_FOLDER pipeline|corpus|gain
 
-Times are of the CPU. Set OMP_NUM_THREADS=1, so that they are those of one core.
+For `pipeline`, set OMP_NUM_THREADS=1, so that its times are those of one core.
 """
 
 import argparse
@@ -14,14 +14,20 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
+import yaml
 from sklearn.metrics import f1_score
 
 import poliprompt as pp
-from benchmarks.reader import POOL, SETS, TONES
+from benchmarks.corpora import measure
+from benchmarks.no_key import TONES, fitted
+from benchmarks.reader import SETS
 from poliprompt.classifiers.reader.entailment import ENGLISH_MODEL, Entailment
+from poliprompt.classifiers.reader.hypotheses import Hypotheses
+from poliprompt.classifiers.reader.workload import TOKENS_PER_TEXT
 
 TEMPLATE = "The tone of this tweet is {}."
 CORPUS = 100_000
+TAUGHT, SCORED = 3080, 500
 
 
 def timed(work):
@@ -29,11 +35,12 @@ def timed(work):
     return work(), time.process_time() - start
 
 
-def beside_the_pipeline(folder: Path, count: int = 24) -> None:
+def beside_the_pipeline(folder: Path, count: int = 96) -> None:
     import torch
     import transformers
 
-    texts = SETS["scotus"].table(folder).text[:count].tolist()
+    # Sorted, as batches of like length need the least padding.
+    texts = sorted(SETS["scotus"].table(folder).text[:count], key=len)
     claims, model = [TEMPLATE.format(tone) for tone in TONES], Entailment(ENGLISH_MODEL)
     with TemporaryDirectory() as os.environ["POLIPROMPT_CACHE_DIR"]:
         model.read(["To load it."], claims)
@@ -43,7 +50,7 @@ def beside_the_pipeline(folder: Path, count: int = 24) -> None:
     for dtype in (torch.float32, torch.bfloat16):
         peer = transformers.pipeline("zero-shot-classification", ENGLISH_MODEL, dtype=dtype)
         peer(texts[:1], TONES)
-        for size in (3, 12, 36):
+        for size in (6, 18, 48):
             options = {"hypothesis_template": TEMPLATE, "batch_size": size}
             found, slow = timed(lambda p=peer, o=options: p(texts, TONES, **o))
             same = np.mean(ours == [one["labels"][0] for one in found])
@@ -54,37 +61,59 @@ def beside_the_pipeline(folder: Path, count: int = 24) -> None:
             )
 
 
-def on_a_large_corpus(folder: Path, sample: int = 20_000, timed_texts: int = 1000) -> None:
-    """Fit as on a large corpus, label some further tweets, and scale that time up."""
-    tweets = pd.read_csv(folder / "multilingual_sentiment/multilingual_sentiment.csv")
-    english = tweets[tweets.language == "english"].drop_duplicates("text")
-    known = pd.concat([english, replace(SETS["scotus"], size=1000).table(folder)])
-    known = known.sample(frac=1, random_state=0).reset_index(drop=True)
-    real, later = known[:-timed_texts], known[-timed_texts:]
-    # Numbered copies stand in for a sample of full size.
-    rows = real.iloc[np.arange(sample) % len(real)].reset_index(drop=True)
-    texts = rows.text + [f" {n // len(real)}" * (n >= len(real)) for n in range(sample)]
-    task = pp.Task("What is the tone of this tweet?", TONES)
+def on_a_large_corpus(folder: Path) -> None:
+    """The whole command. Each text joins halves of two real tweets, so that none is a copy."""
+    real, luck = replace(SETS["scotus"], size=CORPUS).table(folder), np.random.default_rng(0)
+    words, rows = real.text.str.split(), []
+    for label, own in words.groupby(real.label):
+        for a, b in luck.choice(len(own), (2 * CORPUS * len(own) // len(real), 2)):
+            first, second = own.iloc[a], own.iloc[b]
+            rows.append((" ".join(first[: len(first) // 2] + second[len(second) // 2 :]), label))
+    table = pd.DataFrame(rows, columns=["text", "label"]).drop_duplicates("text")
+    table = table.sample(CORPUS, random_state=0)
+    task = {"question": SETS["scotus"].task.question, "labels": TONES}
+    data = {"path": "tweets.csv", "gold": "label"}
+    with TemporaryDirectory() as name:
+        os.environ["POLIPROMPT_CACHE_DIR"], file = f"{name}/cache", Path(name, "run.yaml")
+        table.to_csv(file.with_name("tweets.csv"), index=False)
+        file.write_text(yaml.safe_dump({"data": data, "task": task, "voters": ["local/reader"]}))
+        print(f"The estimate: {pp.Run(file).estimate().reading_seconds} s", flush=True)
+        cost = measure("-m", "poliprompt", "run", file)
+        claims = Hypotheses.of(SETS["scotus"].task).sentences
+        read = Entailment(ENGLISH_MODEL).share_cached(table.text.tolist(), claims)
+    length = table.text.str.len().mean()
+    print(f"{CORPUS:,} tweets of {length:.0f} characters: {cost}. It read {read:.0%}.")
 
-    def run(**settings):
-        annotator = pp.Annotator(task, pool={"selector": "random"}, **settings)
-        pool = annotator.select_pool(texts, size=POOL)
-        _, fitting = timed(lambda: annotator.fit(pool, rows.label[pool.index]))
-        labels, labelling = timed(lambda: annotator.annotate(later.text).labels.label)
-        return fitting, labelling, f1_score(later.label, labels, average="macro")
 
-    with TemporaryDirectory() as os.environ["POLIPROMPT_CACHE_DIR"]:
-        fitting, labelling, score = run(voters=["local/reader"])
-        total = fitting + labelling * CORPUS / timed_texts
-        print(f"Fitting: {fitting:.0f} s. Labelling {timed_texts:,} tweets: {labelling:.0f} s.")
-        print(f"{CORPUS:,} tweets would take {total / 60:.1f} minutes of one core.")
-        print(f"Macro-F1: {score:.3f}", flush=True)
-        print(f"The default voters: {run()[2]:.3f}", flush=True)
-        print(f"Reading all: {run(voters=[{'model': 'local/reader', 'read': 1}])[2]:.3f}")
+def gain_kept(folder: Path) -> None:
+    """It reads the share that it would of a large corpus. No scored text teaches its student."""
+    found = {}
+    for name in ("tweets", "climate", "kavanaugh", "ads_tone", "scotus", "fomc"):
+        data = SETS[name]
+        table = replace(data, size=TAUGHT + SCORED).table(folder)
+        corpus, scored = table[:-SCORED], table[-SCORED:]
+        claims = Hypotheses.of(data.task).sentences
+        costs = Entailment(ENGLISH_MODEL).tokens_to_read(corpus.text.tolist(), claims)
+        share = float(TOKENS_PER_TEXT / costs.mean())
+        found[name] = {"Texts": len(corpus), "Read": share}
+        for column, read in {"Default voters": None, "Sparing": share, "Reading all": 1}.items():
+            voters = {"voters": [{"model": "local/reader", "read": read}]} if read else {}
+            scores = []
+            for seed in range(3):
+                settings = {"seed": seed, "pool": {"reducer": "pca"}, **voters}
+                annotator, _ = fitted(data.task, corpus.text, corpus[data.gold], **settings)
+                labels = annotator.annotate(scored.text).labels.label
+                scores.append(f1_score(scored[data.gold], labels, average="macro"))
+            found[name][column] = np.mean(scores)
+        print(name, found[name], flush=True)
+    table = pd.DataFrame(found).T
+    table.loc["Mean"] = table.mean()
+    gains = table[["Sparing", "Reading all"]].sub(table["Default voters"], axis=0)
+    print(table.assign(Kept=gains["Sparing"] / gains["Reading all"]).round(3))
 
 
 def main() -> None:
-    cases = {"pipeline": beside_the_pipeline, "corpus": on_a_large_corpus}
+    cases = {"pipeline": beside_the_pipeline, "corpus": on_a_large_corpus, "gain": gain_kept}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("case", choices=cases)

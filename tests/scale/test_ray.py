@@ -12,10 +12,12 @@ import pytest
 
 from poliprompt.classifiers.dictionary import KeywordDictionary
 from poliprompt.classifiers.local import LocalModels
+from poliprompt.classifiers.reader.reader import Reader
 from poliprompt.classifiers.trained import TrainedClassifier
 from poliprompt.pool.examples import MarginalRelevance
 from poliprompt.runs.labelling import Labelling
 from tests.project import news
+from tests.reader.conftest import READER
 
 ray = pytest.importorskip("ray")
 cluster = pytest.importorskip("poliprompt.runs.on_ray.cluster")
@@ -133,6 +135,21 @@ class TestOnThisMachine:
         project.set(engine="ray").cli("run")
         pd.testing.assert_frame_equal(project.read(), alone)
         assert len(server.calls) == asked  # the same examples make the same, cached, questions
+
+    def test_workers_do_the_readers_work(self, project, monkeypatch):
+        pytest.importorskip("torch")
+        project.set(news(24), "topic", pool={"size": 9, "selector": "random"}, voters=[READER])
+        project.cli("run")
+        alone = project.read()
+
+        def fill_record(*given, real=Labelling._fill_record):
+            forbid(monkeypatch, Reader, "predict", above=9)  # the pool's own score is made here
+            real(*given)
+
+        monkeypatch.setattr(Labelling, "_fill_record", fill_record)
+        shutil.rmtree(project.output)
+        project.set(engine="ray").cli("run")
+        pd.testing.assert_frame_equal(project.read(), alone)
 
     def test_a_workers_error_reaches_the_user(self, project):
         task = {"question": "Is it about uncertainty?", "labels": ["no", "yes"]}
