@@ -12,6 +12,7 @@ from pathlib import Path
 import pandas as pd
 
 from poliprompt.classifiers.likelihood import LikelihoodClassifier
+from poliprompt.classifiers.reader.entailment import MULTILINGUAL_MODEL
 from poliprompt.stats.scores import evaluate
 from poliprompt.tasks.task import Task
 from poliprompt.training import train_on
@@ -41,6 +42,8 @@ def ecosent(data):
     common["split"] = {"shares": [0.9, 0.1, 0]}
     yield "head", common
     yield "reader", common | {"recipe": "reader"}
+    tuned = {"name": "encoder", "model": MULTILINGUAL_MODEL, "epochs": 3, "batch_size": 32}
+    yield "tuned-reader", common | {"recipe": tuned | {"learning_rate": 5e-5}}
     yield "minilm", common | {"recipe": {"name": "encoder", "model": MULTILINGUAL, "epochs": 3}}
     yield "xlm-r", common | {"recipe": {"name": "encoder", "epochs": 3, "batch_size": 32}}
 

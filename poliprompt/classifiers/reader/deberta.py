@@ -39,7 +39,8 @@ class SharedDeberta(torch.nn.Module):
         """Each hypothesis's logits, the states of each layer, and each hypothesis's words."""
         network, starts = self.network, input_ids == self.start
         owners = starts.long().cumsum(1) - 1  # 0 for the text
-        numbers = torch.arange(owners.max().clamp(min=1), device=owners.device) + 1
+        count: Any = owners.max()  # as a tensor, which tracing leaves open
+        numbers = torch.arange(count, device=owners.device) + 1
         own = owners[:, None] == numbers[:, None]
         first = own & starts[:, None]
         bias, buckets = self._attention(starts, owners, own), self._buckets(starts, owners)
