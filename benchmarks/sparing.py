@@ -14,7 +14,7 @@ import numpy as np
 from sklearn.metrics import f1_score
 
 from benchmarks.no_key import POOL, SETS
-from poliprompt.annotation.fitting import EMBEDDED_SHARE
+from poliprompt.annotation.local_fits import EMBEDDED_SHARE
 from poliprompt.classifiers.local import KINDS, LocalModels, fit_local
 from poliprompt.classifiers.local.sparing import with_students
 from poliprompt.data.context import clean_texts

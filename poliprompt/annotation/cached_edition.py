@@ -6,7 +6,8 @@ from dataclasses import replace
 import pandas as pd
 
 from poliprompt.annotation.dry_run import ALL_UP_TO
-from poliprompt.annotation.fitting import Fitter
+from poliprompt.annotation.fitter import Fitter
+from poliprompt.annotation.fitting import fitted_labeller
 from poliprompt.annotation.pinned_prompts import Pinned
 from poliprompt.answers import Answer
 from poliprompt.embeddings.hosted import HostedEmbedder, NotEmbedded
@@ -80,4 +81,4 @@ def _labeller(dry: Fitter, briefing: Briefing) -> Labeller:
     }
     if isinstance(models.judge, Model) and dry.settings.judging == "alone":
         llms[JUDGE] = LLMVoter(models.judge, briefing, "judge")
-    return asking_all(dry.task, llms) if llms else dry.fit().labeller
+    return asking_all(dry.task, llms) if llms else fitted_labeller(dry)

@@ -11,8 +11,9 @@ from poliprompt.annotation.budget import Budget, first_folder, locked, spent_els
 from poliprompt.annotation.dry_run import dry_run
 from poliprompt.annotation.estimate import Estimate
 from poliprompt.annotation.fitted import Pool, where_they_apply
-from poliprompt.annotation.fitting import Fitter, Shared
+from poliprompt.annotation.fitter import Fitter, Shared
 from poliprompt.annotation.pending import OpenBatches, stuck_batches, why_pending
+from poliprompt.annotation.rare_labels import lack_of_codes
 from poliprompt.annotation.registry import NamedModels
 from poliprompt.annotation.settings import MethodSettings
 from poliprompt.annotation.spending_checks import Consent, check_before_spending
@@ -234,4 +235,6 @@ class Coordinator:
         rest = self.estimate(sample, rows, compare=False)
         if len(self.dispatcher.batches):  # a run in rounds is not asked about in each
             self.state.set(_AGREED, "", Consent.to(rest, self.dispatcher.ledger))
-        return why_pending(self.dispatcher, self.budget, rest)
+        untaught = (fit.fitter for fit in self.fits.values() if fit.fitter.awaits_codes)
+        lacking = [lack_of_codes(one.task, one.pool, one.settings) for one in untaught]
+        return why_pending(self.dispatcher, self.budget, rest, lacking)

@@ -10,8 +10,10 @@ import pandas as pd
 from poliprompt.annotation.escalations import Escalations
 from poliprompt.annotation.estimate import Estimate, StageEstimate, price_jobs
 from poliprompt.annotation.fitted import Pool, where_they_apply
-from poliprompt.annotation.fitting import Fitter
+from poliprompt.annotation.fitter import Fitter
+from poliprompt.annotation.fitting import fitted_labeller
 from poliprompt.annotation.likely_jobs import Likely, Walked, likely_jobs
+from poliprompt.annotation.local_fits import fit_readers
 from poliprompt.classifiers.reader.speed import seconds_to_read
 from poliprompt.classifiers.reader.workload import Workload
 from poliprompt.embeddings.hosted import HostedEmbedder, NotEmbedded
@@ -31,10 +33,6 @@ ALL_UP_TO = 2000  # distinct texts; beyond that, a sample of half as many is cou
 Uncoded = Mapping[str, Sequence[str]]  # by variable: its uncoded pool's texts, or ones like them
 LabellerOf = Callable[[Fitter], Labeller]
 Further = Callable[[Sequence[Walked], Dispatcher], Iterable[Likely]]  # a caller's own requests
-
-
-def fitted_labeller(fitter: Fitter) -> Labeller:
-    return fitter.fit().labeller
 
 
 def dry_run(
@@ -87,7 +85,7 @@ def _reading_seconds(dry: Fitter, sample: Sample) -> float:
     for reader in dry.models.readers if texts else ():
         model = reader.model(texts, dry.state)
         workload = reader.workload(model, texts, ())
-        if fitted := dry.fit_readers().get(reader.identity):  # its share stays as the data grows
+        if fitted := fit_readers(dry).get(reader.identity):  # its share stays as the data grows
             workload = Workload(fitted.facts["share"], ())
         claims = reader.hypotheses.sentences
         seconds += seconds_to_read(model, claims, workload, bodies(texts), sample.distinct)

@@ -5,9 +5,11 @@ from collections.abc import Sequence
 from typing import Any
 
 from poliprompt.annotation.state import State
-from poliprompt.embeddings import Cached, local_embedder
+from poliprompt.embeddings import Cached, choose_embedder, local_embedder
 from poliprompt.embeddings.pieces import prefix_for
 from poliprompt.hashing import digest
+from poliprompt.llm.model import ModelSettings
+from poliprompt.model_names import ModelName
 from poliprompt.tasks.item import bodies
 from poliprompt.voting.local import ClassifierVoter
 
@@ -25,7 +27,16 @@ def frozen_prefix(name: str, state: State, first_prompts: bool) -> str:
     return "" if name == state.frozen("unprefixed embedder", "", unprefixed) else prefix_for(name)
 
 
-def frozen_embedder(name: str, state: State, first_prompts: bool) -> Cached:
+def frozen_embedder(
+    given: ModelSettings | None, texts: Sequence[str], state: State, first_prompts: bool
+) -> Cached:
+    """One that runs here: the one that is `given`, or else one that knows the texts' language."""
+    name = given.model if given else state.frozen("embedder", "", lambda: choose_embedder(texts))
+    if not isinstance(name, str):
+        return local_embedder(name)
+    family, source = ModelName.of(name)
+    if given and family == "st" and (given.folder / source).is_dir():
+        name = f"st/{given.folder / source}"
     embedder = local_embedder(name, frozen_prefix(name, state, first_prompts))
     embedder.suffix = _revision_suffix(name, embedder.revision, state)
     return embedder

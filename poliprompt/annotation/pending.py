@@ -1,6 +1,7 @@
 """Why rows are still pending, and what to do about it."""
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from poliprompt.annotation.budget import Budget
@@ -16,9 +17,12 @@ class OpenBatches(NamedTuple):
     usd: float = 0.0  # billed for those that were collected
 
 
-def why_pending(dispatcher: Dispatcher, budget: Budget, rest: Estimate) -> str:
+def why_pending(
+    dispatcher: Dispatcher, budget: Budget, rest: Estimate, known: Sequence[str]
+) -> str:
+    """`known` are causes that have nothing to do with requests."""
     batches, stuck = dispatcher.batches, dispatcher.collector.stuck
-    causes = [stuck_batches(dispatcher)] if stuck else []
+    causes = [*known, stuck_batches(dispatcher)] if stuck else [*known]
     if running := len(batches) - len(stuck):
         causes.append(
             f"Batches at the provider: {running}. They take up to a day. Run again to collect them."

@@ -40,12 +40,24 @@ def advice_on_rare_labels(task: Task, pool: Pool, settings: MethodSettings, has_
     return " ".join([*said, how_to_add(task, next(iter(rare)), settings)])
 
 
+def lack_of_codes(task: Task, pool: Pool, settings: MethodSettings) -> str:
+    """For a dependent variable whose pool cannot teach a classifier."""
+    assert task.codebook
+    parent, wanted = next(iter(task.when.items()))
+    held = f"only the code {pool.labels[0]!r}" if pool.labels else "no text to which it applies"
+    return (
+        f"The local voters need codes of two labels to learn {task.name}, and its pool has {held}. "
+        + how_to_add(task.codebook[parent], wanted[0], settings)
+    )
+
+
 def how_to_add(task: Task, name: str, settings: MethodSettings) -> str:
     in_a_file = hasattr(settings, "data")
     if not isinstance(task.kind, Categorical) or (in_a_file and settings.pool.path):
         return "Add such texts to the pool."
     if not in_a_file:
-        return f"To find more to code: select_pool(texts, more=20, label={name!r})"
+        variable = f", variable={task.name!r}" if task.name else ""
+        return f"To find more to code: select_pool(texts, more=20, label={name!r}{variable})"
     variable = f" --variable {task.name}" if task.name else ""
     label = f"--label={quote(name)}" if name.startswith("-") else f"--label {quote(name)}"
     return f"To find more to code: poliprompt pool RUN --more 20 {label}{variable}"

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from poliprompt.annotation.fitted import Fitted, Pool
-from poliprompt.annotation.fitting import Fitter
+from poliprompt.annotation.fitter import Fitter
+from poliprompt.annotation.fitting import fit_voters
 from poliprompt.annotation.rare_labels import advice_on_rare_labels
 from poliprompt.errors import InputError
 from poliprompt.progress import note
@@ -26,13 +27,13 @@ class VariableFit:
         self.task.kind.check_coded(pool.texts)
         self.fitter, self.fitted = self.fitter.on(pool, sample), None
         advice = advice_on_rare_labels(self.task, pool, self.settings, bool(self.models.llms))
-        if advice and self.models.uses_pool:
+        if advice and self.models.uses_pool and not self.fitter.awaits_codes:
             note(advice)
 
     def fit(self) -> Fitted:
         """Later fits and estimates on this pool keep its classifiers."""
         if not self.fitted:
-            self.fitted = self.fitter.fit()
+            self.fitted = fit_voters(self.fitter)
             self.fitter = self.fitter.keeping(self.fitted, "classifiers")
         return self.fitted
 

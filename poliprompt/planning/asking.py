@@ -6,9 +6,10 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from poliprompt.annotation.dry_run import LabellerOf, dry_run, fitted_labeller
+from poliprompt.annotation.dry_run import LabellerOf, dry_run
 from poliprompt.annotation.estimate import Estimate, StageEstimate
-from poliprompt.annotation.fitting import Fitter
+from poliprompt.annotation.fitter import Fitter
+from poliprompt.annotation.fitting import fitted_labeller
 from poliprompt.annotation.spending_checks import check_before_spending
 from poliprompt.answers import PENDING
 from poliprompt.classifiers.local.calibration import Floats

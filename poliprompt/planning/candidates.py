@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from poliprompt.annotation.fitting import Fitter
+from poliprompt.annotation.fitter import Fitter
 from poliprompt.annotation.registry import PoolFitted
 from poliprompt.annotation.routing import LOCAL
 from poliprompt.answers import Answer

@@ -13,6 +13,7 @@ from poliprompt.errors import Incomplete
 from poliprompt.runs import Run
 from poliprompt.runs.corpus_scan import CorpusScan
 from poliprompt.runs.pool import RunPool
+from poliprompt.runs.tuning import Tuning
 from poliprompt.tasks.item import body_of, item_key
 
 
@@ -28,7 +29,7 @@ def human_labels(
 ) -> tuple[Mapping[str, Pool], dict[str, Checks]]:
     """All variables' pools, and the checks of the `views`. Both sheets are written before any wait.
 
-    No check is a text that a trained model has learnt from.
+    No check is a text that a trained model has learnt from, or that the codebook was tried on.
     """
     waiting, pools = [], {}
     try:
@@ -42,6 +43,8 @@ def human_labels(
     seen = frozenset[str]().union(*(view.fitting.models.trained_on for view in views))
     whole = scan.sample.drawn | scan.gold_sample.drawn  # a cell may hold only a text's start
     taken.update(seen, (key for key, one in whole.items() if item_key(body_of(one.text)) in seen))
+    rows = pd.DataFrame({"key": list(whole), "id": [one.id for one in whole.values()]})
+    taken.update(Tuning.of(views[0]).keys_in(rows))
     sheet = Sheet(views[0].folder.check, views[0].task)
     _draw(sheet, scan, taken, wanted, [view.name for view in views])
     tables, missing = {}, {}

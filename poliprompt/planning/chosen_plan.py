@@ -10,7 +10,9 @@ from typing import Any, cast
 
 import pandas as pd
 
-from poliprompt.annotation.fitting import Fitter
+from poliprompt.annotation.fitter import Fitter
+from poliprompt.annotation.fitting import fitted_labeller
+from poliprompt.annotation.local_fits import teach
 from poliprompt.answers import Answer
 from poliprompt.errors import Incomplete, PoliPromptError
 from poliprompt.planning.asking import approve, ask, priced
@@ -102,7 +104,7 @@ class ChosenPlan:
         metric: str,
     ) -> Exam:
         pupil = replace(plan, sample=plan.sample[:SAMPLE])
-        classifier = pupil.teach(lessons, self.run.folder.router)
+        classifier = teach(pupil, lessons, self.run.folder.router)
         texts = [*gold, *(row.text for row in rows)]
         votes = dict(zip(texts, to_answers(classifier.predict(texts), STUDENT), strict=True))
         uncoded = [r.answers | {STUDENT: votes[r.text], PLAN: Answer(_label_of(r))} for r in rows]
@@ -117,7 +119,7 @@ def _label(plan: Fitter, table: pd.DataFrame) -> tuple[Labeller, list[Row]]:
     with plan.dry() as dry:
         stages = priced(dry, table)
     approve(f"Labelling {len(table):,} of the run's texts now, for a student,", stages, plan)
-    labeller = plan.fit().labeller
+    labeller = fitted_labeller(plan)
     with bar("Lessons", len(table)) as progress:
         rows = list(filter(_label_of, ask(plan, labeller, table, progress.update)))
     if len(rows) < len(table) / 2:

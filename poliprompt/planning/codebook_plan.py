@@ -9,7 +9,7 @@ import numpy as np
 
 from poliprompt.annotation.dry_run import dry_run
 from poliprompt.annotation.estimate import Estimate, StageEstimate, price_jobs
-from poliprompt.annotation.fitting import Fitter
+from poliprompt.annotation.fitter import Fitter
 from poliprompt.planning.asking import table_of
 from poliprompt.planning.choice import Choice
 from poliprompt.planning.chosen_plan import ChosenPlan

@@ -7,7 +7,8 @@ from typing import Literal, NamedTuple
 
 from poliprompt.annotation.estimate import StageEstimate
 from poliprompt.annotation.fitted import Pool
-from poliprompt.annotation.fitting import Fitter
+from poliprompt.annotation.fitter import Fitter
+from poliprompt.annotation.fitting import fitted_labeller
 from poliprompt.answers import Answer
 from poliprompt.llm.model import Model
 from poliprompt.planning.asking import ask, priced, table_of
@@ -34,7 +35,7 @@ class PilotRound(NamedTuple):
     def labeller(self, fitter: Fitter) -> Labeller:
         """From the round's fitter, or from a dry copy of it."""
         if not self.models:
-            return fitter.fit().labeller
+            return fitted_labeller(fitter)
         briefing, pack = fitter.brief(), self.style.pack if self.purpose == "votes" else 1
         voters = {n: LLMVoter(m, briefing, self.purpose, pack) for n, m in self.models.items()}
         return asking_all(fitter.task, voters)

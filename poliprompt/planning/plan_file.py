@@ -10,7 +10,8 @@ from typing import Any
 
 import yaml
 
-from poliprompt.annotation.fitting import Fitter
+from poliprompt.annotation.fitter import Fitter
+from poliprompt.annotation.fitting import fitted_for
 from poliprompt.annotation.pinned_prompts import hand_on_prompts
 from poliprompt.annotation.registry import NamedModels
 from poliprompt.annotation.routing import LOCAL, STUDENT_FORMAT
@@ -59,7 +60,7 @@ def plan_keys(
             "policy": option.router.to_dict(),
             "judge_votes": option.judge == JUDGE_VOTES,
             "asked": option.asked,
-            "fitted_for": fitter_of(run, fitter, keys).fitted_for(),
+            "fitted_for": fitted_for(fitter_of(run, fitter, keys)),
             "seen": list(map(item_key, coded)),
             "teacher": getattr(fitter.models.judge, "name", ""),  # of the uncoded lessons
             **lessons,

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from itertools import product
 from typing import NamedTuple
 
-from poliprompt.annotation.fitting import Fitter
+from poliprompt.annotation.fitter import Fitter
 from poliprompt.annotation.rare_labels import rare_labels
 
 PACK = 10

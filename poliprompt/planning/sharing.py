@@ -6,7 +6,8 @@ from dataclasses import replace
 import pandas as pd
 
 from poliprompt.annotation.estimate import price_jobs
-from poliprompt.annotation.fitting import Fitter
+from poliprompt.annotation.fitter import Fitter
+from poliprompt.annotation.fitting import fitted_labeller
 from poliprompt.embeddings.hosted import NotEmbedded
 from poliprompt.llm.jobs import Job, Question, pack_jobs
 from poliprompt.voting.base import CERTAIN, Labeller
@@ -18,7 +19,7 @@ def share_of_bill(fitters: Sequence[Fitter], table: pd.DataFrame) -> float:
     """What these texts' requests cost when variables share them, as a share of their cost apart."""
     with fitters[0].dispatcher.dry_copy() as silent:
         try:
-            labellers = [fitter.silenced(silent).fit().labeller for fitter in fitters]
+            labellers = [fitted_labeller(fitter.silenced(silent)) for fitter in fitters]
             [chunks] = Pipeline(labellers, silent).run([table])
             asked = [pair for one in labellers for pair in _questions(one, chunks[one.task.name])]
         except NotEmbedded:

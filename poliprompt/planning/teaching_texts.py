@@ -3,7 +3,7 @@
 import math
 from collections.abc import Collection
 
-from poliprompt.annotation.fitting import Fitter
+from poliprompt.annotation.fitter import Fitter
 from poliprompt.llm.model import Model
 from poliprompt.pool.sample import Sample
 

@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from poliprompt.annotation.local_fits import fit_classifiers, teach
+from poliprompt.annotation.rare_labels import lack_of_codes
 from poliprompt.annotation.routing import LOCAL
 from poliprompt.errors import InputError
 from poliprompt.planning import teaching_texts as lessons
@@ -48,6 +50,8 @@ class VariablePlanner:
         self._texts = max(round(scan.sample.distinct * checks.applying), 1)
         # The local voter needs an embedder: its lack shows before any request.
         fitter = replace(run.fitting.fitter, kept_embedder=run.fitting.fitter.embedder)
+        if fitter.awaits_codes:
+            raise TooFewLabels(lack_of_codes(fitter.task, fitter.pool, fitter.settings))
         random, pool = checks.coded, fitter.pool
         texts, codes = [*random.texts, *pool.texts], [*random.labels, *pool.labels]
         self._human = human = dict(zip(texts, codes, strict=True))
@@ -57,13 +61,13 @@ class VariablePlanner:
         pilot = Pilot(fitter, PromptStyles.of(fitter), random, goal.labels, judged, languages)
         self._gold = {text: human[text] for text in [*random.texts, *pilot.pool_texts]}
         _check_labels(self._gold, len(random.texts), goal.min_score)
-        self.fitter = replace(fitter, classifiers=fitter.fit_classifiers())  # once, for all trials
+        self.fitter = replace(fitter, classifiers=fit_classifiers(fitter))  # once, for all trials
         self.pilot = replace(pilot, fitter=self.fitter)
 
     def ask(self) -> None:
         pilot, gold, heard = self.pilot, self._gold, self.pilot.ask()
         self._known = _verdicts(pilot, heard) | self._human
-        local = self.fitter.teach(self._known, self.run.folder.router)
+        local = teach(self.fitter, self._known, self.run.folder.router)
         held_out = to_answers(local.predict(list(gold)), LOCAL)
         self._options = all_options(pilot, heard, gold, held_out, self._metric)
         # The pool is no random sample, so it compares plans, but supports no promise.
@@ -134,5 +138,6 @@ def _check_labels(gold: Mapping[str, str], checks: int, min_score: float | None)
     if len(set(gold.values())) < 2:
         raise TooFewLabels(
             f"The {len(gold)} coded texts hold fewer than two labels, so they cannot tell plans "
-            "apart. Raise --labels. Texts that a trained model has learnt from do not count."
+            "apart. Raise --labels. Texts that a trained model has learnt from, or that the "
+            "codebook was tried on, do not count."
         )

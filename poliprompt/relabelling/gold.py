@@ -3,10 +3,9 @@
 from poliprompt.data.sheets import Sheet
 from poliprompt.data.sheets.columns import evidence_column
 from poliprompt.data.sheets.names import OPTIONAL, PROGRAM
-from poliprompt.files import read_json, write_json
 from poliprompt.pool.sample import with_keys
 from poliprompt.runs import Run
-from poliprompt.runs.pool import gold_key
+from poliprompt.runs.pool_selection import PoolSelection, gold_key
 from poliprompt.tasks.relabelling import Relabelling
 
 
@@ -22,11 +21,11 @@ def texts_with_split_gold(view: Run, step: Relabelling) -> set[str]:
 
 def relabel_gold(view: Run, step: Relabelling, lost: set[str]) -> None:
     """The pool remembers the values that it wrote, and the audit spares texts that have one."""
-    if selection := read_json(view.folder.pool_selection):
-        for entry in selection.get("texts", {}).values():
+    if (selection := PoolSelection(view.folder)).entries:
+        for entry in selection.entries.values():
             if gold := entry.get(key := gold_key(view.name)):
                 entry[key] = step.settled(gold)
-        write_json(view.folder.pool_selection, selection)
+        selection.save()
     audit = Sheet(view.folder.audit, view.task)
     table = audit.read_whole()
     for column in table.filter(["note", evidence_column("why", view.name)]):

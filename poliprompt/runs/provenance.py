@@ -8,7 +8,7 @@ from platform import python_version
 from typing import Any
 
 from poliprompt import __version__
-from poliprompt.annotation.fitting import Fitter
+from poliprompt.annotation.fitter import Fitter
 from poliprompt.annotation.pool_classifier import PoolClassifier
 from poliprompt.annotation.pool_reader import PoolReader
 from poliprompt.annotation.routing import LOCAL, STUDENT_FORMAT

@@ -60,7 +60,7 @@ class StoredStudy:
         codes = {
             name or "label": dict(zip(pool.texts, pool.labels, strict=True))
             for name, pool in pools.items()
-            if pool.texts
+            if pool.texts or codebook[name].when  # it may apply to none of the coded texts
         }
         if codes:
             write_table(pd.DataFrame(codes).reset_index(names="text"), self._files.coded)

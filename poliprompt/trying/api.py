@@ -8,7 +8,8 @@ import pandas as pd
 
 from poliprompt.annotation.estimate import Estimate
 from poliprompt.annotation.fitted import Pool
-from poliprompt.annotation.fitting import Fitter
+from poliprompt.annotation.fitter import Fitter
+from poliprompt.annotation.rare_labels import lack_of_codes
 from poliprompt.annotation.spending_checks import Consent, check_before_spending
 from poliprompt.coding.audit_codes import with_those_above
 from poliprompt.errors import Incomplete, InputError, some
@@ -69,8 +70,9 @@ class PreparedTry:
         texts = development.texts(size)
         codes = development_codes(run, gold := development.gold(list(texts.index)))
         coded = codes != ""
-        scored = [n for n in names if coded[n].any() and self._pools.keys() >= {*self._with([n])}]
-        self._names = scored or [n for n in names if all(map(self._fitter, self._with([n])))]
+        ready = [n for n in names if all(map(self._fitter, self._with([n])))]
+        scored = [n for n in ready if coded[n].any() and self._pools.keys() >= {*self._with([n])}]
+        self._names = scored or ready
         if not self._names:
             try:
                 pool.all_coded()
@@ -80,6 +82,8 @@ class PreparedTry:
                     f"The local voters learn from the pool. {missing}\nFor scores, code "
                     f"{development.sheet.path} too.\nThen: poliprompt try RUN"
                 ) from None
+            first = next(fits[n].fitter for n in self._with(names) if not self._fitter(n))
+            raise Incomplete(lack_of_codes(first.task, first.pool, first.settings))
         self._texts = texts[coded[scored].any(axis=1)] if scored else development.few_others()
         if self._texts.empty:
             raise InputError("The models learn from every text, so none is left to try them on.")
@@ -99,7 +103,9 @@ class PreparedTry:
 
     def _fitter(self, name: str) -> Fitter | None:
         fitter = self._coordinator.fits[name].fitter
-        return fitter if name in self._pools else without_a_pool(fitter)
+        if name not in self._pools:
+            return without_a_pool(fitter)
+        return None if fitter.awaits_codes else fitter
 
     def _advice(self, scored: list[str], left_out: list[str], uncoded: int) -> str:
         lines = [f"Not tried, for lack of codes: {some(left_out, 12)}."] * bool(left_out)

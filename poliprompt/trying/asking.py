@@ -8,7 +8,8 @@ import pandas as pd
 from poliprompt.annotation.dry_run import dry_run
 from poliprompt.annotation.escalations import Escalations
 from poliprompt.annotation.estimate import Estimate
-from poliprompt.annotation.fitting import Fitter
+from poliprompt.annotation.fitter import Fitter
+from poliprompt.annotation.fitting import fitted_labeller
 from poliprompt.annotation.likely_jobs import Likely, Walked
 from poliprompt.annotation.registry import NamedModels, PoolFitted
 from poliprompt.errors import Incomplete, about_variable
@@ -99,7 +100,7 @@ class TryRequests:
         labellers, seed = {}, self._fitters[0].settings.seed
         for fitter in self._fitters:
             with about_variable(fitter.task.name):
-                labellers[fitter.task.name] = fitter.fit().labeller
+                labellers[fitter.task.name] = fitted_labeller(fitter)
         with bar("Trying", len(self._texts), "texts") as progress:
             pipeline = Pipeline(
                 [*labellers.values()], self._dispatcher, seed, False, progress.update

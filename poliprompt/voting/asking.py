@@ -110,7 +110,7 @@ class Asking:
         if missing := [(id, row) for id, row in pairs if id not in known]:
             known |= (new := voter.ask(missing, send))
             if new and not self._dispatcher.dry:
-                self._record.add(voter.key, new.items())
+                self._record.add(voter.key, (one for one in new.items() if not one[1].pending))
         for case, (id, row) in zip(cases, pairs, strict=True):
             if id in known:
                 row.answers[name] = known[id]

@@ -259,9 +259,21 @@ def test_the_order_of_a_conditions_labels_is_no_change(study):
     assert study.set().json("evaluate", "--variable", "mood")
 
 
-def test_a_local_voter_without_a_text_that_applies_is_told_how_to_find_some(study):
-    study.set(stories(36).query("topic != 'politics'"), voters=["local/lexical"])
-    assert "--label politics --variable topic" in study.cli("run", status=2).output
+@pytest.mark.parametrize("sides", [[], ["left"]])
+def test_a_variable_that_the_pool_cannot_teach_waits_and_holds_no_other_up(study, sides):
+    table = stories(36)
+    study.settings["variables"]["side"]["voters"] = ["local/lexical"]
+    study.set(table[table.side.isin(["", *sides])]).cli("pool")
+    said = study.set(table).cli("run", status=3).stdout
+    assert "two labels to learn side" in said and "--label politics --variable topic" in said
+    labels = study.read()
+    assert labels.topic.equals(table.topic) and labels.mood.equals(table.mood)
+    assert set(labels.side_source[labels.side == ""]) == {"pending", "not_applicable"}
+    assert set(labels.side_source[labels.side != ""]) <= {"human"}
+    assert "lack of codes: 'side'" in study.cli("try", "--size", 4).stdout
+    assert "two labels" in study.cli("try", "--variable", "side", status=3).output
+    study.cli("pool", "--more", 14)
+    assert study.json("run")["complete"]
 
 
 def test_an_index_counts_the_texts_that_hold_a_passage_with_a_label(study, server):
@@ -277,3 +289,20 @@ def test_an_index_counts_the_texts_that_hold_a_passage_with_a_label(study, serve
     study.set(table.drop([0, 6]), pool=0).cli("run")
     found = pp.index_run(study.file, "cue", positive="joy").table
     assert found.positives.tolist() == [1, 3] and found.articles.tolist() == [16, 18]
+
+
+def test_an_annotator_goes_on_without_a_code_for_a_dependent_variable(server, tmp_path):
+    table = stories(18)
+    annotator = pp.Annotator(
+        pp.Codebook({name: pp.Task(**variable) for name, variable in VARIABLES.items()}),
+        voters=[server.model("a")],
+        variables={"side": {"voters": ["local/lexical"]}},
+        shots=0,
+        output=tmp_path / "out",
+    )
+    coded = table[table.side == ""][:6]
+    result = annotator.fit(coded.text, coded).annotate(table.text)
+    assert (result.labels.side_source == "pending").equals(table.side != "")
+    assert "label='politics', variable='topic'" in result.summary.stopped
+    assert pp.Run(tmp_path / "out").estimate().requests == 0
+    assert pp.Annotator.open(tmp_path / "out").annotate(table.text).labels.equals(result.labels)

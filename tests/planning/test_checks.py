@@ -1,5 +1,7 @@
 """The human codes that a plan is checked against."""
 
+import pytest
+
 from tests.project import TOPICS
 
 
@@ -17,3 +19,16 @@ def test_a_plan_waits_for_codes_of_another_codebook(world, server):
     assert (
         "pilot will cost" in project.cli("plan", "--labels", 20, "--pilot-usd", 0, status=3).output
     )
+
+
+@pytest.mark.parametrize("planned_first", [False, True])
+def test_no_plan_is_checked_on_texts_that_the_codebook_was_tried_on(world, planned_first):
+    project = world.set(150, shots=0, rules=False, pack=1, voters=[world.server.model("a")])
+    if planned_first:
+        project.cli("plan", "--labels", 40)
+    project.cli("try", "--size", 30)
+    tried = set(project.read("dev.csv").text)
+    world.accuracy = {"a": 0, "j": 0}  # only the answers that were tuned on are right
+    found = project.json("plan", "--labels", 40, "--min-score", 0.5, status=3)
+    assert len(set(project.read("check.csv").text) - tried) == found["rows_scored"] == 20
+    assert found["scheme"]["score"] == 0

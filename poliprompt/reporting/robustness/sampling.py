@@ -9,7 +9,8 @@ import pandas as pd
 
 from poliprompt.annotation.dry_run import dry_run
 from poliprompt.annotation.estimate import Estimate
-from poliprompt.annotation.fitting import Fitter
+from poliprompt.annotation.fitter import Fitter
+from poliprompt.annotation.fitting import fitted_labeller
 from poliprompt.annotation.spending_checks import check_before_spending
 from poliprompt.display import dollars
 from poliprompt.errors import Incomplete, InputError
@@ -76,7 +77,7 @@ class VariedSample:
 
         def priced(variation: Variation) -> Estimate:
             def labeller_of(fitter: Fitter) -> Labeller:
-                return self._varied(variation, fitter.fit().labeller)
+                return self._varied(variation, fitted_labeller(fitter))
 
             with coordinator.dispatcher.dry_copy() as silent:
                 fitters = [_live(fit.fitter).silenced(silent) for fit in coordinator.fits.values()]
