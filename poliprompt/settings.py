@@ -162,6 +162,9 @@ class DataSettings(Settings):
         """The settings that say how the file is read, as `read_chunks` takes them."""
         return self.model_dump(include={"sheet", "encoding", "header", "from_poliprompt"})
 
+    def without_gold(self) -> Self:
+        return self.model_copy(update={"gold": []})
+
     def of_documents(self) -> Self:
         """The settings that read each row whole, and without its gold."""
         return self.model_copy(update={"unit": "document", "offsets": None, "gold": []})

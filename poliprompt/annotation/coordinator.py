@@ -92,6 +92,15 @@ class Coordinator:
             stack.enter_context(dispatcher)
             yield
 
+    @contextmanager
+    def unbatched(self) -> Iterator[None]:
+        """For a few requests, which are not worth the day that a batch may take."""
+        batch, self.dispatcher.batch = self.dispatcher.batch, False
+        try:
+            yield
+        finally:
+            self.dispatcher.batch = batch
+
     @property
     def billed(self) -> float:
         """USD since the folder was opened."""
@@ -235,6 +244,9 @@ class Coordinator:
         rest = self.estimate(sample, rows, compare=False)
         if len(self.dispatcher.batches):  # a run in rounds is not asked about in each
             self.state.set(_AGREED, "", Consent.to(rest, self.dispatcher.ledger))
+        return why_pending(self.dispatcher, self.budget, rest, self.lacking_codes())
+
+    def lacking_codes(self) -> list[str]:
+        """Advice on each variable that its local voters cannot learn yet."""
         untaught = (fit.fitter for fit in self.fits.values() if fit.fitter.awaits_codes)
-        lacking = [lack_of_codes(one.task, one.pool, one.settings) for one in untaught]
-        return why_pending(self.dispatcher, self.budget, rest, lacking)
+        return [lack_of_codes(one.task, one.pool, one.settings) for one in untaught]

@@ -79,6 +79,10 @@ class Fitter:
         kept: dict[str, Any] = {part: getattr(fitted, part) for part in parts}
         return replace(self, kept_embedder=fitted.embedder, **kept)
 
+    def unbatched(self) -> "Fitter":
+        """A copy whose requests are priced without a batch's discount."""
+        return replace(self, settings=self.settings.model_copy(update={"batch": False}))
+
     @contextmanager
     def dry(self, record: Record | None = None) -> Iterator["Fitter"]:
         """A copy that knows the same answers, but sends nothing and writes nothing."""

@@ -57,7 +57,7 @@ def _gold_columns(run: Run) -> pd.DataFrame:
     flagged = is_flag_table(in_present_names(pd.DataFrame(columns=columns), task), task)
     if len(columns) < 2 or run.paired or flagged:
         return pd.DataFrame()
-    for chunk in read_corpus(data.model_copy(update={"gold": []}), task, columns):
+    for chunk in read_corpus(data.without_gold(), task, columns):
         typed = extra_columns(chunk, columns)
         typed = in_present_names(typed, task).replace(UNSETTLED, "")
         codes = typed.apply(to_labels, args=(task, data.path))

@@ -44,7 +44,7 @@ def read_players(data: DataSettings, task: Task, extra: Sequence[str] = ()) -> p
     if texts.index.has_duplicates:
         raise repeated_ids(texts.index)
     if data.gold:
-        texts["gold"] = gold_scores(texts[[f"extra:{name}" for name in data.gold]])
+        texts["gold"] = gold_scores(extra_columns(texts, data.gold))
     groups = texts[f"extra:{data.within}"].str.strip() if data.within else ""
     return with_players(texts.assign(group=groups))
 

@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 
 from poliprompt.data.pairing import more_pairs
-from poliprompt.errors import InputError, some
+from poliprompt.errors import InputError
 from poliprompt.files import check_format, replacing
 from poliprompt.hashing import hash_text
+from poliprompt.tables import to_numbers
 from poliprompt.tables.reading import CHUNK_BYTES
 from poliprompt.tasks.compare import COMPARISONS, FIRST, SECOND, TIE
 from poliprompt.tasks.item import WITHHELD, is_withheld, item_key, pair_of
@@ -123,12 +124,10 @@ def winner_of(lead: pd.Series) -> pd.Series:
 
 def gold_scores(cells: pd.DataFrame) -> pd.Series:
     """The mean of each row's cells."""
-    cells = cells.apply(lambda column: column.str.strip().str.replace(",", "."))
-    scores = cells.apply(pd.to_numeric, errors="coerce")
-    if len(wrong := cells.to_numpy()[(scores.isna() & (cells != "")).to_numpy()]):
-        raise InputError(
-            f"data.gold: to compare, it gives each text a number, unlike {some(list(wrong), 3)}."
-        )
+    try:
+        scores = cells.apply(lambda column: to_numbers(column, str(column.name)))
+    except InputError as cause:
+        raise InputError(f"data.gold: to compare, it gives each text a number. {cause}") from None
     return scores.mean(axis=1)
 
 

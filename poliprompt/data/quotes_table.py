@@ -15,8 +15,7 @@ QUOTE_COLUMNS = list(_TYPES)
 
 def quoted_variables(task: Task) -> list[str]:
     """The names of those in the task's codebook whose labels are passages."""
-    codebook = task.codebook or Codebook.of(task)
-    return [name for name, one in codebook.items() if one.kind.in_text]
+    return [name for name, one in Codebook.holding(task).items() if one.kind.in_text]
 
 
 def quotes_table(chunk: pd.DataFrame, labels: Mapping[str, pd.Series]) -> pd.DataFrame:

@@ -1,7 +1,6 @@
 """Pricing and asking one labeller about some texts, at once and within the pilot's budget."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -37,8 +36,7 @@ def priced(
     """What is not cached yet."""
     sample = Sample(0)
     sample.add(table)
-    live = replace(dry, settings=dry.settings.model_copy(update={"batch": False}))
-    return dry_run([live], sample, 0, compare=False, labeller_of=labeller_of).stages
+    return dry_run([dry.unbatched()], sample, 0, compare=False, labeller_of=labeller_of).stages
 
 
 def approve(what: str, stages: Sequence[StageEstimate], fitter: Fitter) -> None:

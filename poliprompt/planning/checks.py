@@ -8,13 +8,15 @@ import pandas as pd
 
 from poliprompt.annotation.fitted import Pool
 from poliprompt.data.sheets import SKIP, Sheet
+from poliprompt.data.sheets.columns import column_of
 from poliprompt.display import counted
 from poliprompt.errors import Incomplete
 from poliprompt.runs import Run
 from poliprompt.runs.corpus_scan import CorpusScan
 from poliprompt.runs.pool import RunPool
+from poliprompt.runs.pool_codes import Uncoded
 from poliprompt.runs.tuning import Tuning
-from poliprompt.tasks.item import body_of, item_key
+from poliprompt.tasks.item import is_among
 
 
 class Checks(NamedTuple):
@@ -34,15 +36,15 @@ def human_labels(
     waiting, pools = [], {}
     try:
         pools = pool.all_coded()
-    except Incomplete as uncoded:
-        waiting.append(str(uncoded).partition("\nThen: ")[0])
+    except Uncoded as uncoded:
+        waiting.append(uncoded.request)
     taken = {*pool.texts} if pool.size else set[str]()
     wanted = max(total - len(taken or {key for one in pools.values() for key in one.codes}), 0)
     own = (pools.get(view.name, Pool()) for view in views if view.settings.pool.path)
     taken.update(*(one.codes for one in own))
     seen = frozenset[str]().union(*(view.fitting.models.trained_on for view in views))
     whole = scan.sample.drawn | scan.gold_sample.drawn  # a cell may hold only a text's start
-    taken.update(seen, (key for key, one in whole.items() if item_key(body_of(one.text)) in seen))
+    taken.update(seen, (key for key, one in whole.items() if is_among(one.text, seen)))
     rows = pd.DataFrame({"key": list(whole), "id": [one.id for one in whole.values()]})
     taken.update(Tuning.of(views[0]).keys_in(rows))
     sheet = Sheet(views[0].folder.check, views[0].task)
@@ -51,7 +53,7 @@ def human_labels(
     for view in views:
         codes = sheet.variable(view.name).codes().drop(index=list(taken), errors="ignore")
         done = (codes.label != "").sum() + codes.skipped.sum()
-        tables[view.name], missing[view.name or "label"] = codes, min(wanted, len(codes)) - done
+        tables[view.name], missing[column_of(view.name)] = codes, min(wanted, len(codes)) - done
     if columns := [column for column, count in missing.items() if count > 0]:
         to_code = counted(max(missing.values()), "random texts")
         waiting.append(
@@ -84,10 +86,10 @@ def _draw(
         if key not in taken and all(
             labels[n] or codebook.applies(n, labels) is False for n in golden
         ):
-            gold[key] = {name or "label": label for name, label in labels.items()}
+            gold[key] = {column_of(name): label for name, label in labels.items()}
     drawn = (scan.gold_sample if gold else scan.sample).drawn
     new = (key for key in gold or drawn if key not in taken and key not in held)
     keys = islice(new, max(wanted - len(held), 0))
     rows = [{"id": drawn[key].id, "text": drawn[key].text, **gold.get(key, {})} for key in keys]
-    columns = ["id", "text", *(name or "label" for name in codebook)]
+    columns = ["id", "text", *map(column_of, codebook)]
     sheet.add(pd.DataFrame(rows, columns=columns, dtype="str").fillna(""))

@@ -14,7 +14,7 @@ from poliprompt.llm.model import Model
 from poliprompt.planning.asking import ask, priced, table_of
 from poliprompt.planning.prompt_styles import PromptStyle, PromptStyles
 from poliprompt.progress import bar
-from poliprompt.tasks.item import body_of, item_key
+from poliprompt.tasks.item import is_among, item_key
 from poliprompt.voting.base import Labeller
 from poliprompt.voting.llm import LLMVoter
 from poliprompt.voting.scheme import asking_all
@@ -56,9 +56,7 @@ class Pilot:
         own_rules = self.styles.given.rules and self.fitter.settings.rules.path
         room = 0 if own_rules else max(self.most_rows - len(self.checks.texts), 0)
         seen = self.fitter.models.trained_on
-        return [text for text in self.fitter.pool.texts if item_key(body_of(text)) not in seen][
-            :room
-        ]
+        return [text for text in self.fitter.pool.texts if not is_among(text, seen)][:room]
 
     def ask(self) -> Heard:
         heard: Heard = defaultdict(lambda: defaultdict(dict))

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from poliprompt.display import dollars
-from poliprompt.errors import InputError, about_variable
+from poliprompt.errors import Incomplete, InputError, about_variable
 from poliprompt.planning.asking import approve
 from poliprompt.planning.checks import human_labels
 from poliprompt.planning.choice import RESERVE, Choice
@@ -44,11 +44,12 @@ def plan(
         with about_variable(view.name):
             metrics[view.name] = metric_named(metric, view.task)
     _check(run, goal, pilot_usd)
-    with run.prepared(pilot_usd) as (pool, scan):
-        coordinator = run.annotator.coordinator
+    coordinator = run.annotator.coordinator
+    with run.prepared(pilot_usd) as (pool, scan), coordinator.unbatched():
         pools, checks = human_labels(views, pool, scan, labels)
         coordinator.learn_from(pools, scan.sample.texts)
-        coordinator.dispatcher.batch = False  # a batch could take a day for each trial
+        if lacking := coordinator.lacking_codes():  # more codes would outdate the plan
+            raise Incomplete("\n".join(lacking))
         planners: list[VariablePlanner] = []
         for view in views:
             try:

@@ -8,7 +8,6 @@ from typing import NamedTuple
 import numpy as np
 
 from poliprompt.annotation.local_fits import fit_classifiers, teach
-from poliprompt.annotation.rare_labels import lack_of_codes
 from poliprompt.annotation.routing import LOCAL
 from poliprompt.errors import InputError
 from poliprompt.planning import teaching_texts as lessons
@@ -50,8 +49,6 @@ class VariablePlanner:
         self._texts = max(round(scan.sample.distinct * checks.applying), 1)
         # The local voter needs an embedder: its lack shows before any request.
         fitter = replace(run.fitting.fitter, kept_embedder=run.fitting.fitter.embedder)
-        if fitter.awaits_codes:
-            raise TooFewLabels(lack_of_codes(fitter.task, fitter.pool, fitter.settings))
         random, pool = checks.coded, fitter.pool
         texts, codes = [*random.texts, *pool.texts], [*random.labels, *pool.labels]
         self._human = human = dict(zip(texts, codes, strict=True))

@@ -77,7 +77,7 @@ def changed_texts(
 def _texts_now(data: DataSettings, task: Task, ids: Collection[str]) -> dict[str, str]:
     """By id. With a unit come the others of its document."""
     wanted = set(map(document_of, ids) if data.in_units else ids)
-    chunks = read_corpus(data.model_copy(update={"gold": []}), task)
+    chunks = read_corpus(data.without_gold(), task)
     found = (chunk.text[chunk.get("document", chunk.index).isin(wanted)] for chunk in chunks)
     return {str(id): text for texts in found for id, text in texts.items()}
 

@@ -102,7 +102,7 @@ class FinishedRun:
         """The same, with a table of labels for each of several variables."""
         stored = {one: StoredLabels(one.run.outputs, own) for one, own in columns.items()}
         rows = sum(next(iter(stored.values())).sizes)
-        data = self.data if gold else self.data.model_copy(update={"gold": []})
+        data = self.data if gold else self.data.without_gold()
         keyed = with_shared_keys if self.run.settings.replay else with_keys
         start = new = 0
         with bar("Reading", rows, "rows") as progress:
@@ -163,7 +163,7 @@ class FinishedRun:
     def texts(self, positions: Iterable[int]) -> pd.Series:
         """The texts of some rows of `table`."""
         wanted, found, start = np.unique(np.fromiter(positions, int)), [], 0
-        again = read_corpus(self.data.model_copy(update={"gold": []}), self.task)
+        again = read_corpus(self.data.without_gold(), self.task)
         for texts in self._texts or (chunk.text for chunk in again):
             here = wanted[(wanted >= start) & (wanted < start + len(texts))]
             found.append(texts.iloc[here - start].set_axis(here))

@@ -7,6 +7,7 @@ import pandas as pd
 
 from poliprompt.annotation.wanted import Wanted
 from poliprompt.data.sheets import Sheet
+from poliprompt.data.sheets.columns import column_of
 from poliprompt.data.sheets.names import PROGRAM
 from poliprompt.data.sheets.reading import HOW_TO_CONFIRM
 from poliprompt.display import counted
@@ -114,7 +115,7 @@ class RunPool(CodedPool):
         self._selection.save(**{"grown to": size, "chosen": how | {"added": added}})
 
     def _as_row(self, entry: Selected) -> dict[str, str]:
-        codes = {view.name or "label": entry.get(gold_key(view.name), "") for view in self._views}
+        codes = {column_of(view.name): entry.get(gold_key(view.name), "") for view in self._views}
         return {"id": entry["id"], "text": entry["text"], **codes}
 
     def _untouched(self) -> bool:

@@ -129,11 +129,12 @@ class Uncoded(Incomplete):
             "these columns:" + "".join(columns) + "\nType" if sheet.codebook.named else columns[0]
         )
         waiting, items = rows.index.nunique(), counted(len(total), f"{sheet.task.kind.item}s")
-        super().__init__(
+        self.request = (
             f"{waiting} of the {items} in {sheet.path} await{'s' * (waiting == 1)} your codes"
             f"{which}.{tied}\nFill in {fill} {SKIP!r} to leave a text out. Or use the coding page: "
-            "poliprompt label RUN\nThen: poliprompt run RUN"
+            "poliprompt label RUN"
         )
+        super().__init__(f"{self.request}\nThen: poliprompt run RUN")
 
 
 def _how_to_fill(sheet: Sheet, blank: int) -> str:

@@ -8,8 +8,9 @@ from poliprompt.annotation.fitted import Pool
 from poliprompt.data.codes import combine_copies
 from poliprompt.data.corpus import read_texts
 from poliprompt.data.run_folder import RunFolder
+from poliprompt.data.sheets.columns import column_of
 from poliprompt.errors import InputError
-from poliprompt.files import read_json
+from poliprompt.runs.pool_selection import PoolSelection
 from poliprompt.runs.settings import RunSettings
 from poliprompt.runs.sheets import RunSheets, pool_path_is_sheet
 from poliprompt.settings import DataSettings
@@ -23,7 +24,7 @@ def pool_from_file(settings: RunSettings, task: Task) -> Pool:
 
 
 def pool_of(table: pd.DataFrame, settings: RunSettings, task: Task) -> Pool:
-    if not (codes := combine_copies(table.text, table.label, task)):
+    if not (codes := combine_copies(table.text, table.label, task)) and not task.when:
         raise InputError(f"pool.path: {settings.pool.path} holds no coded text.")
     return Pool.of(codes)
 
@@ -34,8 +35,8 @@ def coded_table(settings: RunSettings, task: Task) -> pd.DataFrame:
     if pool_path_is_sheet(settings):
         sheets = RunSheets(settings, task, writes=False)
         table = sheets.sheet(sheets.pool).codes()
-        whole = read_json(RunFolder(Path(pool.path).parent).pool_selection).get("texts", {})
-        table["text"] = [whole.get(k, {}).get("text", text) for k, text in table.text.items()]
+        whole = PoolSelection(RunFolder(Path(pool.path).parent)).texts
+        table["text"] = [whole.get(str(key), text) for key, text in table.text.items()]
         return sheets.followed(table)
     names = column_names(pool.path)
 
@@ -46,7 +47,7 @@ def coded_table(settings: RunSettings, task: Task) -> pd.DataFrame:
         path=pool.path,
         text=held(data.text) or ["text"],
         context=[name for name in [*data.context, *NEIGHBOURS * data.in_units] if held([name])],
-        gold=pool.label or held(data.gold) or [task.name or "label"],
+        gold=pool.label or held(data.gold) or [column_of(task.name)],
         blank_gold=data.blank_gold,
     )
     return pd.concat(read_texts(source, task)).rename(columns={"gold": "label"})

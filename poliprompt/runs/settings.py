@@ -77,19 +77,19 @@ class RunSettings(MethodSettings):
     @classmethod
     def of_file(cls, path: Path) -> Self:
         """With the default output folder, if the run file names none, and that of its `codes`."""
-        settings = cls._with_output(path)
+        settings = cls.load(path).with_output(path)
         if not settings.codes:
             return settings
-        owner = cls._with_output(Path(settings.codes))
+        owner = cls.load(other := Path(settings.codes)).with_output(other)
         if obstacle := settings._obstacle_to_sharing(owner):
             raise InputError(f"{path} cannot share the codes of {settings.codes}: {obstacle}")
         pool = settings.pool if settings.pool.path or not settings.pool.size else owner.pool
         return settings.model_copy(update={"codes_in": Path(owner.output or ""), "pool": pool})
 
-    @classmethod
-    def _with_output(cls, path: Path) -> Self:
-        settings, default = cls.load(path), path.resolve().parent / "runs" / path.stem
-        return settings.model_copy(update={"output": settings.output or str(default)})
+    def with_output(self, path: Path) -> Self:
+        """With the default output folder of the run file at `path`, if it names none."""
+        default = path.resolve().parent / "runs" / path.stem
+        return self.model_copy(update={"output": self.output or str(default)})
 
     def _obstacle_to_sharing(self, owner: Self) -> str:
         """Either run would move, redraw or refuse the other's codes."""

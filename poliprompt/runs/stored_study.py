@@ -13,6 +13,7 @@ from poliprompt.annotation.given_codes import by_variable
 from poliprompt.annotation.settings import MethodSettings
 from poliprompt.data.codes import combine_columns
 from poliprompt.data.run_folder import RunFolder
+from poliprompt.data.sheets.columns import column_of
 from poliprompt.errors import InputError, some
 from poliprompt.files import read_json, write_json
 from poliprompt.model_names import OWN, ModelName
@@ -58,7 +59,7 @@ class StoredStudy:
         self, codebook: Codebook, settings: MethodSettings, pools: Mapping[str, Pool]
     ) -> None:
         codes = {
-            name or "label": dict(zip(pool.texts, pool.labels, strict=True))
+            column_of(name): dict(zip(pool.texts, pool.labels, strict=True))
             for name, pool in pools.items()
             if pool.texts or codebook[name].when  # it may apply to none of the coded texts
         }
@@ -164,9 +165,9 @@ class StoredStudy:
             return {}
         table = pd.read_parquet(self._files.coded).set_index("text")
         pools = {
-            heir: Pool.of(table[name or "label"].dropna().to_dict())
+            heir: Pool.of(table[column_of(name)].dropna().to_dict())
             for name, heir in codebook.heirs_of(self.codebook()).items()
-            if (name or "label") in coded
+            if column_of(name) in coded
         }
         return pools and dict.fromkeys(codebook, Pool()) | pools
 
@@ -179,7 +180,7 @@ class StoredStudy:
         keys |= {"data": data | {"path": self._files.texts.resolve()}, "pool": {"size": 0}}
         for name, task in stored["codebook"].items():
             own = variables.get(name, {}) | {"pool": {}}
-            if (column := name or "label") in stored["coded"]:
+            if (column := column_of(name)) in stored["coded"]:
                 own["pool"] = {"path": self._files.coded.resolve(), "label": column}
             if name:
                 variable = task | own | {"gold": golds.get(name, [])}

@@ -72,7 +72,7 @@ def suggest(
         raise InputError(f"This task could not take proposed labels. {cause}") from None
     if write and own.task.labels and not overwrite:
         raise InputError(f"{path} has labels already. To replace them, use --overwrite.")
-    data = own.data.model_copy(update={"gold": []})
+    data = own.data.without_gold()
     folder = RunFolder(own.output, name)
     refuse_input(folder.suggested, [data.path], "Give the run another output folder.")
     chunks_of_texts = (chunk.text for chunk in read_corpus(data, _ANY_TASK))
@@ -94,8 +94,7 @@ def _unfinished(path: Path, variable: str | None) -> tuple[str, RunSettings]:
         given = {**given, "task": {"question": OPEN_QUESTION}}
     whole = RunSettings.parse(given, str(path), beside)
     name = Codebook(dict.fromkeys(whole.variables or [""], _ANY_TASK)).pick(variable).name
-    output = whole.output or str(beside / "runs" / path.stem)
-    return name, whole.of_variable(name).model_copy(update={"output": output})
+    return name, whole.of_variable(name).with_output(path)
 
 
 def _propose(

@@ -41,6 +41,11 @@ class Codebook(Mapping[str, Task]):
             raise InputError("The first argument is a Task(question, labels) or a Codebook.")
         return given if isinstance(given, Codebook) else cls({"": given})
 
+    @classmethod
+    def holding(cls, task: Task) -> "Codebook":
+        """The one that the task is a variable of, or else its own."""
+        return task.codebook or cls.of(task)
+
     @property
     def named(self) -> bool:
         return "" not in self._tasks

@@ -10,7 +10,7 @@ whose body holds two texts, each under a line that says which it is.
 """
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 from dataclasses import dataclass
 
 from poliprompt.hashing import hash_text
@@ -27,13 +27,17 @@ _LIKE_A_PAIR_MARK = re.compile(r"\[((?:first|second) text)]", re.IGNORECASE)
 
 def with_context(body: str, context: Context) -> str:
     """The item's text. Blank values, the names' order and a value's spacing make no difference."""
-    names = sorted(context, key=lambda name: (name == AFTER, name == BEFORE, name))
     heading = "".join(
         f"{HEADING_MARK}{_one_line(name)}{_VALUE}{value}"
-        for name in names
+        for name in as_shown(context)
         if (value := _one_line(context[name]))
     )
     return f"{heading}{_BODY}{body}" if heading and body else body
+
+
+def as_shown(names: Iterable[str]) -> list[str]:
+    """Names of context in their order: by the alphabet, and then the neighbours."""
+    return sorted(names, key=lambda name: (name == AFTER, name == BEFORE, name))
 
 
 def _one_line(value: str) -> str:
@@ -81,6 +85,11 @@ def is_withheld(text: str) -> bool:
 def item_key(text: str) -> str:
     """What ties codes and answers to an item, wherever its row moves."""
     return hash_text(text)
+
+
+def is_among(text: str, keys: Container[str]) -> bool:
+    """By its own key, or by that of its words: a trained model knows its texts without context."""
+    return item_key(text) in keys or item_key(body_of(text)) in keys
 
 
 @dataclass(slots=True, eq=False)

@@ -9,7 +9,6 @@ import pandas as pd
 from poliprompt.annotation.estimate import Estimate
 from poliprompt.annotation.fitted import Pool
 from poliprompt.annotation.fitter import Fitter
-from poliprompt.annotation.rare_labels import lack_of_codes
 from poliprompt.annotation.spending_checks import Consent, check_before_spending
 from poliprompt.coding.audit_codes import with_those_above
 from poliprompt.errors import Incomplete, InputError, some
@@ -17,6 +16,7 @@ from poliprompt.runs import Run
 from poliprompt.runs.corpus_scan import CorpusScan
 from poliprompt.runs.finished_run import RunLike, as_run
 from poliprompt.runs.pool import RunPool
+from poliprompt.runs.pool_codes import Uncoded
 from poliprompt.settings import FOR_OWN_FILES, TaskSettings
 from poliprompt.trying.asking import TryRequests, without_a_pool
 from poliprompt.trying.development import DevelopmentSet, awaiting_codes, development_codes
@@ -50,7 +50,7 @@ def prepared_try(
         raise InputError(f"A try needs at least one text, not {size}.")
     run = as_run(run)
     names = [view.name for view in run.narrowed(variable).variables]
-    with run.prepared() as (pool, scan):
+    with run.prepared() as (pool, scan), run.annotator.coordinator.unbatched():
         yield PreparedTry(run.whole, names, pool, scan, size)
 
 
@@ -76,14 +76,12 @@ class PreparedTry:
         if not self._names:
             try:
                 pool.all_coded()
-            except Incomplete as uncoded:
-                missing = str(uncoded).partition("\nThen: ")[0]
+            except Uncoded as uncoded:
                 raise Incomplete(
-                    f"The local voters learn from the pool. {missing}\nFor scores, code "
+                    f"The local voters learn from the pool. {uncoded.request}\nFor scores, code "
                     f"{development.sheet.path} too.\nThen: poliprompt try RUN"
                 ) from None
-            first = next(fits[n].fitter for n in self._with(names) if not self._fitter(n))
-            raise Incomplete(lack_of_codes(first.task, first.pool, first.settings))
+            raise Incomplete("\n".join(self._coordinator.lacking_codes()))
         self._texts = texts[coded[scored].any(axis=1)] if scored else development.few_others()
         if self._texts.empty:
             raise InputError("The models learn from every text, so none is left to try them on.")

@@ -44,8 +44,7 @@ class TryRequests:
     """`codes` has a column for each fitter's variable, on the keys of the `texts`."""
 
     def __init__(self, fitters: Sequence[Fitter], texts: pd.DataFrame, codes: pd.DataFrame) -> None:
-        live = {"batch": False}  # nobody waits a day for a try
-        self._fitters = [replace(f, settings=f.settings.model_copy(update=live)) for f in fitters]
+        self._fitters = [fitter.unbatched() for fitter in fitters]
         self._texts, self._codes, self._dispatcher = texts, codes, fitters[0].dispatcher
 
     def estimate(self) -> Estimate:
@@ -62,7 +61,7 @@ class TryRequests:
             waiting = [row for row in rows if row.decision and row.decision.source == "pending"]
             chance = WRONG if self._is_scored(labeller) else CERTAIN
             groups = (self._unexplained(labeller, rows), CERTAIN), (waiting, chance)
-            for _, voter in _explainer(labeller).items():
+            for voter in _explainer(labeller).values():
                 for group, own in groups:
                     yield (
                         pack_jobs(voter, dispatcher.unanswered(voter, voter.questions(group))),
@@ -89,14 +88,6 @@ class TryRequests:
 
     def send(self) -> dict[str, dict[str, TriedText]]:
         """By variable and key."""
-        dispatcher, batch = self._dispatcher, self._dispatcher.batch
-        dispatcher.batch = False
-        try:
-            return self._labelled()
-        finally:
-            dispatcher.batch = batch
-
-    def _labelled(self) -> dict[str, dict[str, TriedText]]:
         labellers, seed = {}, self._fitters[0].settings.seed
         for fitter in self._fitters:
             with about_variable(fitter.task.name):

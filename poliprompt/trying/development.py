@@ -14,7 +14,7 @@ from poliprompt.runs import Run
 from poliprompt.runs.corpus_scan import CorpusScan
 from poliprompt.runs.sheets import RunSheets
 from poliprompt.tasks.codebook import NOT_APPLICABLE
-from poliprompt.tasks.item import body_of, item_key
+from poliprompt.tasks.item import is_among, item_key
 
 DEFAULT_SIZE = 150
 MOST_TAKEN = 2 / 3  # of the texts that could be, so that some are left to score the last codebook
@@ -58,8 +58,7 @@ class DevelopmentSet:
         self._taken = {*audited, *(key for sheet in blind for key in sheet.read().index)}
 
     def _is_free(self, key: str, text: str) -> bool:
-        keys = {key, item_key(body_of(text))}  # a trained model knows its texts without context
-        return key not in self._taken and not any(one in self._learnt for one in keys)
+        return key not in self._taken and not is_among(text, self._learnt)
 
     def _free(self, drawn: Mapping[str, Drawn]) -> list[str]:
         return [key for key, one in drawn.items() if self._is_free(key, one.text)]

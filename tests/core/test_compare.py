@@ -9,6 +9,7 @@ import pytest
 
 import poliprompt as pp
 from poliprompt.data import corpus
+from poliprompt.data.pairs import gold_scores
 from poliprompt.prompts import Prompts
 from poliprompt.tasks.item import pair_of, sides_of, with_context
 
@@ -170,6 +171,11 @@ def test_gold_scores_code_the_pairs(study):
     study.set(gold="truth", pool={"size": 4, "selector": "random"}, shots=0).cli("run")
     assert study.json("evaluate")["accuracy"] > 0.75
     assert "a number" in study.set(gold="debate").cli("run", status=2).stderr
+
+
+def test_gold_scores_are_read_as_other_numbers_are():
+    cells = pd.DataFrame({"votes": ["1,200", "900.5", "NA"]}, dtype="str")
+    assert gold_scores(cells).fillna(0).tolist() == [1200, 900.5, 0]
 
 
 @pytest.mark.parametrize("keeps", [False, True])

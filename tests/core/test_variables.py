@@ -272,6 +272,7 @@ def test_a_variable_that_the_pool_cannot_teach_waits_and_holds_no_other_up(study
     assert set(labels.side_source[labels.side != ""]) <= {"human"}
     assert "lack of codes: 'side'" in study.cli("try", "--size", 4).stdout
     assert "two labels" in study.cli("try", "--variable", "side", status=3).output
+    assert "two labels" in study.cli("plan", "--labels", 22, status=3).output
     study.cli("pool", "--more", 14)
     assert study.json("run")["complete"]
 

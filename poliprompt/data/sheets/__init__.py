@@ -7,7 +7,7 @@ are copies whose edits are merged into it.
 """
 
 from poliprompt.data.sheets.cells import SKIP, sides
-from poliprompt.data.sheets.counting import codes_in, newest_codes
+from poliprompt.data.sheets.counting import newest_codes
 from poliprompt.data.sheets.names import (
     CELL_CHARACTERS,
     CODER_PREFIX,
@@ -24,7 +24,6 @@ __all__ = [
     "SKIP",
     "Overtaken",
     "Sheet",
-    "codes_in",
     "newest_codes",
     "sides",
 ]

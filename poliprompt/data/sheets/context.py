@@ -9,7 +9,7 @@ import pandas as pd
 
 from poliprompt.data.context import clean_texts, join_context
 from poliprompt.data.sheets.names import KEY_PREFIX
-from poliprompt.tasks.item import AFTER, BEFORE, bodies, context_of, item_key
+from poliprompt.tasks.item import AFTER, as_shown, bodies, context_of, item_key
 
 _PREFIX = "context_"
 Headings = dict[str, str]  # the context's name, by its column
@@ -18,7 +18,7 @@ Headings = dict[str, str]  # the context's name, by its column
 def context_headings(texts: Sequence[str], taken: Callable[[str], bool]) -> Headings:
     names = {name for text in texts for name in context_of(text)}
     headings = Headings()
-    for name in sorted(names, key=lambda name: (name == AFTER, name == BEFORE, name)):
+    for name in as_shown(names):
         heading = name
         while taken(heading) or heading in headings:
             heading = _PREFIX + heading if heading == name else f"_{heading}"

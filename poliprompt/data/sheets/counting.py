@@ -1,12 +1,8 @@
 """Which code counts for a text that stands in several sheets."""
 
-from collections.abc import Iterable, Mapping
-from pathlib import Path
+from collections.abc import Mapping
 
 import pandas as pd
-
-from poliprompt.data.sheets.sheet import Sheet
-from poliprompt.tasks.task import Task
 
 
 def newest_codes(sheets: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
@@ -22,9 +18,3 @@ def newest_codes(sheets: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
     columns = ["label", "sheet", "by", "earliest"]
     table = pd.DataFrame(list(counting.values()), pd.Index(counting, dtype="str"), columns)
     return table.drop(columns="earliest").astype("str")
-
-
-def codes_in(paths: Iterable[Path], task: Task) -> dict[str, str]:
-    """The labels that count, by text key, in the sheets that exist."""
-    codes = newest_codes({str(path): Sheet(path, task).codes() for path in paths})
-    return dict(zip(codes.index, codes.label, strict=True))

@@ -37,9 +37,9 @@ class SheetReader:
 
     def __init__(self, path: Path, task: Task, writes: bool = True, borrowed: bool = False) -> None:
         if borrowed:
-            with SheetFiles(path, _codebook_of(task), False, True).current() as state:
-                task = as_known_there(task, _codebook_of(task), state)
-        self.task, self.codebook = task, _codebook_of(task)
+            with SheetFiles(path, Codebook.holding(task), False, True).current() as state:
+                task = as_known_there(task, Codebook.holding(task), state)
+        self.task, self.codebook = task, Codebook.holding(task)
         self.files = SheetFiles(path, self.codebook, writes, borrowed)
 
     def variable(self, name: str) -> Self:
@@ -242,10 +242,6 @@ class SheetReader:
         with self.files.current() as state:
             known = state.confirmed.get(self.task.name, {}).get("labels", self.task.labels)
         return [name for name in self.task.labels if name not in known]
-
-
-def _codebook_of(task: Task) -> Codebook:
-    return task.codebook or Codebook.of(task)
 
 
 def _once_each(codes: pd.DataFrame) -> pd.DataFrame:

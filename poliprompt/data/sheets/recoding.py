@@ -45,7 +45,7 @@ def relabel_sheet(sheet: Sheet, step: Relabelling, task: Task) -> int:
                     cells.setdefault(name, {})[column] = new
         event = Event(source="relabel", cells=cells, origin_in="")
         event |= Event(relabelled=asdict(step), relabelled_in=sheet.column)
-        files = SheetFiles(sheet.files.plain, task.codebook or Codebook.of(task), True, False)
+        files = SheetFiles(sheet.files.plain, Codebook.holding(task), True, False)
         files.journal.catch_up()
         files.change(event | with_wordings({sheet.task.name: wording_of(task)}))
     return sum(bool(row.get(column)) for row in cells.values() for column in coded)

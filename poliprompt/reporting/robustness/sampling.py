@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -39,12 +38,8 @@ def varied_sample(
     with run.prepared() as (pool, scan):
         coordinator = run.annotator.coordinator
         coordinator.learn_from(pool.all_coded(), scan.sample.texts)
-        dispatcher, batch = coordinator.dispatcher, coordinator.dispatcher.batch
-        dispatcher.batch = False  # a sample is not worth a day's wait
-        try:
+        with coordinator.unbatched():
             yield VariedSample(run, names, wanted, _drawn(run, size))
-        finally:
-            dispatcher.batch = batch
 
 
 def _drawn(run: Run, size: int) -> pd.DataFrame:
@@ -80,7 +75,9 @@ class VariedSample:
                 return self._varied(variation, fitted_labeller(fitter))
 
             with coordinator.dispatcher.dry_copy() as silent:
-                fitters = [_live(fit.fitter).silenced(silent) for fit in coordinator.fits.values()]
+                fitters = [
+                    fit.fitter.unbatched().silenced(silent) for fit in coordinator.fits.values()
+                ]
                 return dry_run(fitters, sample, len(self.rows), None, False, labeller_of)
 
         each = list(map(priced, self._wanted))
@@ -111,10 +108,6 @@ class VariedSample:
             )
             for name, one in chunks.items()
         }
-
-
-def _live(fitter: Fitter) -> Fitter:
-    return replace(fitter, settings=fitter.settings.model_copy(update={"batch": False}))
 
 
 def _label(row: Row) -> str | None:
