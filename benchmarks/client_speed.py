@@ -258,7 +258,9 @@ def faulty(server: Server) -> None:
 def faults(rows: int, peer: str | None) -> None:
     with served(faulty) as (server, project):
         project.set(news(rows), voters=[server.model("a")])
+        start = time.perf_counter()
         subprocess.run([sys.executable, "-m", "poliprompt", "run", project.file], check=False)
+        print(f"{time.perf_counter() - start:.1f} s")
         labels = project.read().label
         wrong = (labels != "") & (labels != news(rows).topic)
         print(f"{wrong.sum()} wrong and {(labels == '').sum()} missing of {rows}")

@@ -14,6 +14,8 @@ DOUBLING_SECONDS, DOUBLING_REQUESTS = 15.0, 300  # a guessed limit doubles in th
 REFUSALS_TO_SLOW = 6
 SHORTEST_COUNT = 0.5  # seconds
 DROP, DROPS_IN_VAIN = 0.95, 3
+CALM = 0.75  # of the requests after a drop: at a real limit, most refusals come later
+FEW = 0.1  # a share of refusals that shows the rate to be near any real limit
 RARE = 0.02  # a share of refusals that is not worth slowing for
 LONGEST_MINUTE = 120.0  # a limit that takes longer to reset is not one per minute
 _UNITS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "": 1}
@@ -49,17 +51,20 @@ class GuessedLimit(Bucket):
 
     def __init__(self) -> None:
         super().__init__()
-        self._refused_at: list[float] = []  # the last rates, while each was below the one before
+        self._refused_at: list[float] = []  # the last rates, while each drop was in vain
         self._count_from(math.inf)
 
     def _count_from(self, now: float) -> None:
         self._since, self._too_many_at = now, math.inf
-        self.taken = self._refusals = 0
+        self.taken = 0
+        self._taken_at: list[float] = []  # at each refusal
 
     def refused(self, sent: float, now: float) -> None:
         self._since = sent if self._since == math.inf else self._since
-        self._refusals += sent >= self._since
-        if self._refusals == REFUSALS_TO_SLOW:
+        if sent < self._since:
+            return
+        self._taken_at.append(self.taken)
+        if len(self._taken_at) == REFUSALS_TO_SLOW:
             self._too_many_at = max(now, self._since + SHORTEST_COUNT)
 
     def succeeded(self, sent: float, now: float) -> None:
@@ -70,14 +75,20 @@ class GuessedLimit(Bucket):
             self.rate *= 2 ** (haste / max(DOUBLING_REQUESTS, self.rate * DOUBLING_SECONDS))
         if sent <= self._too_many_at:
             return
-        falling = self._refused_at and self.rate < DROP * self._refused_at[-1]
-        self._refused_at = [*self._refused_at, self.rate] if falling else [self.rate]
+        refusals = len(self._taken_at)
+        self._refused_at = [*self._refused_at, self.rate] if self._in_vain() else [self.rate]
         if len(self._refused_at) > DROPS_IN_VAIN:
             self.rate, self._refused_at = 2 * self._refused_at[1], []
-        elif self._refusals > RARE * self.taken:
-            self.rate = DROP * max(self.taken - self._refusals, 1) / (now - self._since)
+        elif refusals > RARE * self.taken:
+            self.rate = DROP * max(self.taken - refusals, 1) / (now - self._since)
         self.capacity, self.level, self.time = max(self.rate / 10, 1), 0.0, now
         self._count_from(now)
+
+    def _in_vain(self) -> bool:
+        """A drop below a real limit brings calm, until the rate has crept back to where it was."""
+        half, last = (self._taken_at[n - 1] for n in (REFUSALS_TO_SLOW // 2, REFUSALS_TO_SLOW))
+        falling = bool(self._refused_at) and self.rate < DROP * self._refused_at[-1]
+        return falling or (half < CALM * last and len(self._taken_at) < FEW * self.taken)
 
 
 class Ticket(NamedTuple):
@@ -94,7 +105,8 @@ class Pace:
         self._learned = (Bucket(), Bucket())
         self._guessed = GuessedLimit()
         self._newest = Ticket(-math.inf, 0, 0)
-        self._streak = self._pauses = 0
+        self._refused: set[float] = set()  # the numbers of those since the last success
+        self._pauses = 0
         self._paused_at = self._paused_until = -math.inf
 
     def wait(self, tokens: float, now: float) -> float:
@@ -113,7 +125,7 @@ class Pace:
 
     def succeeded(self, ticket: Ticket, headers: Mapping[str, str], now: float) -> None:
         self._learn(ticket, headers, now)
-        self._streak = self._pauses = 0
+        self._refused, self._pauses = set(), 0
         self._guessed.succeeded(ticket.time, now)
 
     def refused(
@@ -122,14 +134,19 @@ class Pace:
         """Note a refusal, and return the seconds that the refused request must wait."""
         explained = self._learn(ticket, headers, now)
         asked = retry_after(headers)
-        self._streak += 1
+        self._refused.add(ticket.requests)
         if limited and not explained:
             self._guessed.refused(ticket.time, now)
-        if self._streak >= STREAK and ticket.time > self._paused_at:
+        if self._in_a_streak(ticket.requests) and ticket.time > self._paused_at:
             pause = backoff(self._pauses) if asked is None else asked
             self._paused_at, self._paused_until = now, now + pause
             self._pauses += 1
         return backoff(tries) if asked is None else asked + random.uniform(0, 0.05)
+
+    def _in_a_streak(self, number: float) -> bool:
+        """By the order of sending: refusals come back sooner than replies, and so in bunches."""
+        firsts = (number - back for back in range(STREAK))
+        return any(all(first + n in self._refused for n in range(STREAK)) for first in firsts)
 
     def _learn(self, ticket: Ticket, headers: Mapping[str, str], now: float) -> bool:
         """Follow the provider's count of what is left. True if that is almost nothing."""

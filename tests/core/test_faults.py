@@ -165,19 +165,30 @@ def test_a_limit_is_learned_from_refusals_alone():
     assert used > 0.95 and refused < 0.1
 
 
-def test_refusals_that_speed_does_not_cause_never_bring_a_crawl():
-    random.seed(0)
+@pytest.mark.parametrize("share", [0.03, 0.05, 0.1])
+@pytest.mark.parametrize("seed", range(3))
+def test_refusals_that_speed_does_not_cause_never_bring_a_crawl(share, seed):
+    random.seed(seed)
     pace, now, served = Pace(None, None), 0.0, 0
     while now < 120:
         now += max(pace.wait(1, now), 0.01)
         pace.wait(1, now)
         ticket = pace.take(1, now)
-        if random.random() < 0.1:
+        if random.random() < share:
             pace.refused(ticket, {}, now, True, 0)
         else:
             pace.succeeded(ticket, {}, now)
             served += 1
     assert served > 0.5 * 120 / 0.01
+
+
+@pytest.mark.parametrize(("refused", "pause"), [((1, 4, 8), 0), ((5, 3, 4), 1)])
+def test_all_wait_only_if_requests_that_left_in_a_row_are_refused(refused, pause):
+    pace = Pace(None, None)
+    tickets = [pace.take(1, 0) for _ in range(10)]
+    for number in refused:
+        pace.refused(tickets[number], {"retry-after": "1"}, 0, True, 0)
+    assert pace.wait(1, 0) == pause
 
 
 def started(project, server, calls):
