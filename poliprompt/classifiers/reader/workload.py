@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from poliprompt.classifiers.classes import Floats
 
 ALL_TOKENS = 1_500_000  # about ten minutes of one core
-TOKENS_PER_TEXT = 18  # on average, however large the corpus: about one tweet in eight
+TOKENS_PER_TEXT = 18  # on average, however large the corpus: about one tweet in five
 LEAST_SHARE = 0.05
 # The bounds on the uncoded texts that a fit reads: the fewest, the most, and the most tokens.
 FOR_THE_HEAD = (60, 400, 80_000)
