@@ -97,6 +97,8 @@ class Sender:
         return len(self._tasks)
 
     async def _close(self) -> None:
+        while self._turns.locked():  # a reply that waits for its turn is paid for
+            await asyncio.sleep(0)
         others = asyncio.all_tasks() - {asyncio.current_task()}
         for task in others:
             task.cancel()

@@ -1,6 +1,7 @@
 """Servers that bend the protocol. A quirk costs one probe, not the run."""
 
 import asyncio
+import contextlib
 import json
 import signal
 import sys
@@ -17,6 +18,7 @@ from poliprompt.llm.limits import Pace
 from poliprompt.llm.messages import Usage
 from poliprompt.llm.model import Model
 from poliprompt.llm.record import Record
+from poliprompt.llm.sender import Sender
 from tests.core.test_faults import PROVIDERS, TASK, ZERO_SHOT, started
 from tests.project import news
 from tests.server import completion, error
@@ -440,3 +442,20 @@ def test_an_annotator_works_on_after_a_second_ctrl_c(server, monkeypatch):
         annotator.annotate(news(3).text)
     server.delay = 0
     assert annotator.annotate(news(3).text).complete
+
+
+def test_leaving_at_once_keeps_the_replies_that_wait_to_be_stored(server, monkeypatch):
+    replied, all_came, closing = Sender._replied, asyncio.Barrier(8), []
+
+    async def at_the_last_moment(sender, *given):
+        if await all_came.wait() == 0:
+            sender._halt = KeyboardInterrupt()
+            closing.append(asyncio.create_task(sender._close()))
+        return await replied(sender, *given)
+
+    monkeypatch.setattr("poliprompt.llm.lane.HEAD_START", 0)
+    monkeypatch.setattr("poliprompt.llm.sender.TOGETHER", 1)
+    with monkeypatch.context() as patch, contextlib.suppress(KeyboardInterrupt):
+        patch.setattr(Sender, "_replied", at_the_last_moment)
+        annotate(server, news(8).text)
+    assert annotate(server, news(8).text).complete and len(server.calls) == 8
