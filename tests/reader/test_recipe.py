@@ -1,9 +1,12 @@
 import random
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
 
 import poliprompt as pp
+from poliprompt.classifiers.reader.entailment import Entailment
+from poliprompt.classifiers.reader.features import ReadingFeatures
 from poliprompt.classifiers.trained import TrainedClassifier
 from tests.reader.conftest import SMALL, TONES
 
@@ -20,3 +23,15 @@ def test_a_model_that_starts_from_the_reader_knows_words_that_it_was_not_taught(
     together = saved.predict(new)
     assert together.labels == ["negative", "positive"]
     assert np.allclose(saved.predict(new[1:]).probabilities, together.probabilities[1:], atol=1e-6)
+
+
+def test_a_saved_model_reads_as_it_did_when_it_was_trained(tmp_path):
+    model, embedder = Entailment(SMALL), SimpleNamespace(embed=lambda texts: np.empty((1, 0)))
+    claims, texts = ["The tone is negative.", "This text is about sport."], ["We lost again."]
+    together = model.read(texts, claims).vectors.ravel()
+    apart = np.concatenate([model.read(texts, [one]).vectors.ravel() for one in claims])
+    saved = ReadingFeatures(model, claims, np.eye(len(apart)), embedder).save(tmp_path)
+    assert not np.array_equal(together, apart)
+    assert np.array_equal(ReadingFeatures.load(tmp_path, saved, embedder).embed(texts), [together])
+    del saved["together"]  # as models were saved when each hypothesis had its own reading
+    assert np.array_equal(ReadingFeatures.load(tmp_path, saved, embedder).embed(texts), [apart])

@@ -25,6 +25,7 @@ class ReadingFeatures:
     hypotheses: Sequence[str]
     projection: Floats
     embedder: Embedder
+    together: bool = True  # whether it learnt from readings of all hypotheses at once
 
     @classmethod
     def fit(
@@ -45,9 +46,11 @@ class ReadingFeatures:
         return f"{self.embedder.name} and {self.model.source}"
 
     def embed(self, texts: Sequence[str]) -> Vectors:
+        groups = [self.hypotheses] if self.together else [[one] for one in self.hypotheses]
         parts = []
         for start in range(0, len(texts), BLOCK):
-            vectors = self.model.read(texts[start : start + BLOCK], self.hypotheses).vectors
+            block = texts[start : start + BLOCK]
+            vectors = np.hstack([self.model.read(block, some).vectors for some in groups])
             # One text at a time, as the rounding of a product depends on its number of rows.
             parts += [self.projection @ one.ravel() for one in vectors]
         return np.hstack([np.array(parts, np.float32), self.embedder.embed(texts)])
@@ -55,10 +58,11 @@ class ReadingFeatures:
     def save(self, folder: Path) -> dict[str, Any]:
         """Returns what the model's manifest must hold."""
         save_file({"projection": self.projection}, folder / FILE)
-        model = self.model
-        return {"model": model.source, "revision": model.revision, "hypotheses": self.hypotheses}
+        model = {"model": self.model.source, "revision": self.model.revision}
+        return model | {"hypotheses": self.hypotheses, "together": self.together}
 
     @classmethod
     def load(cls, folder: Path, saved: dict[str, Any], embedder: Any) -> "ReadingFeatures":
         model = Entailment(saved["model"], saved["revision"])
-        return cls(model, saved["hypotheses"], read_arrays(folder / FILE)["projection"], embedder)
+        projection = read_arrays(folder / FILE)["projection"]
+        return cls(model, saved["hypotheses"], projection, embedder, saved.get("together", False))
