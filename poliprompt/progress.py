@@ -29,10 +29,17 @@ def each_note_once() -> Iterator[None]:
         _said.reset(token)
 
 
+class _Bar(tqdm):  # type: ignore[type-arg]
+    def clear(self, nolock: bool = False) -> None:
+        """A note redraws the bar even before it is due, so that closing must erase it."""
+        self.delay = 0
+        super().clear(nolock)
+
+
 def bar(description: str, total: int | None, unit: str = "texts") -> "tqdm[Any]":
     """A bar that appears once the work has taken a second. Log files get a line now and then."""
     watched = sys.stderr.isatty() or "ipykernel" in sys.modules
-    return tqdm(
+    return _Bar(
         desc=description,
         total=total,
         unit=f" {unit}",

@@ -77,8 +77,9 @@ class Entailment:
         with closing(Cache("readings")) as disk:
             stored = {key: disk.get(key) for key in keys.values()}
             unread = [text for text, key in keys.items() if not stored[key]]
+            blocks = self._blocks(unread, hypotheses) if unread else []  # this loads the model
             with bar("Reading", len(unread)) as progress:
-                for block in self._blocks(unread, hypotheses) if unread else ():
+                for block in blocks:
                     readings = zip(block, self._read(block, hypotheses), strict=True)
                     new = {keys[text]: reading for text, reading in readings}
                     disk.put(new)
