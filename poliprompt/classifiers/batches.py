@@ -57,7 +57,9 @@ def fixed_batches(rows: list[list[int]], filler: int, tokens: int, limit: int) -
         size = max(1, height - 1)
         for start in range(0, len(alike), size):
             batch = alike[start : start + size]
-            stubs = [rows[batch[0]][-1:]] * (height - len(batch))
+            first = rows[batch[0]]
+            ends = [first[-1]] * first.count(first[-1])  # BART wants as many in every row
+            stubs = [ends[: width - 1]] * (height - len(batch))
             yield batch, pad([rows[at] for at in batch] + stubs, filler, width)
 
 

@@ -139,3 +139,14 @@ def test_other_languages_get_the_multilingual_model():
     german = ["Die Regierung hat die Bürger wieder einmal im Stich gelassen, und niemand hilft."]
     assert entailment.default_model(german) == entailment.MULTILINGUAL_MODEL
     assert entailment.default_model(list(TONES)) == entailment.ENGLISH_MODEL
+
+
+def test_the_batches_of_a_gpu_suit_bart_which_counts_the_end_marks():
+    import transformers
+
+    from poliprompt.classifiers.batches import fixed_batches
+
+    layers = {"encoder_layers": 1, "decoder_layers": 1}
+    config = transformers.BartConfig(vocab_size=9, d_model=16, **layers)
+    [(_, inputs)] = fixed_batches([[0, 5, 6, 2, 2, 7, 2]], config.pad_token_id, 64, 64)
+    assert transformers.BartForSequenceClassification(config)(**inputs).logits.isfinite().all()
