@@ -33,9 +33,11 @@ def shares_text(config: Mapping[str, Any]) -> bool:
     """Whether the model can read a text once for several hypotheses. All of DeBERTa-v3 can."""
     return (
         config.get("model_type") == "deberta-v2"
-        and config.get("share_att_key", False)
+        and all(config.get(part) for part in ("relative_attention", "share_att_key"))
         and all(part in str(config.get("pos_att_type")) for part in ("c2p", "p2c"))
-        and not (config.get("position_biased_input", True) or config.get("conv_kernel_size"))
+        and not config.get("position_biased_input", True)
+        and not (config.get("conv_kernel_size") or config.get("type_vocab_size"))
+        and config.get("embedding_size") in (None, config.get("hidden_size"))
     )
 
 
