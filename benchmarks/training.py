@@ -22,6 +22,14 @@ MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 INSTRUCTED = "HuggingFaceTB/SmolLM2-135M-Instruct"
 TONES = ["negative", "neutral", "positive"]
 LOSSES = ["mse", "cross_entropy", "soft_cross_entropy", "coral", "distribution"]
+ECONOMY = {  # model-written
+    "yes": [
+        "This article says how the US economy is doing.",
+        "This article reports on growth, jobs or inflation.",
+        "This article says that markets rose or fell.",
+    ],
+    "no": ["This article is about one company.", "This article is about a foreign country."],
+}
 
 
 def econ(data):
@@ -31,6 +39,8 @@ def econ(data):
     common = {"texts": news.text, "labels": news.relevant, "task": task, "dates": news.date}
     yield "head", common | {"split": split}
     yield "reader", common | {"split": split, "recipe": "reader"}
+    recipe = {"name": "reader", "hypotheses": ECONOMY}
+    yield "hypotheses", common | {"split": split, "recipe": recipe}
 
 
 def ecosent(data):

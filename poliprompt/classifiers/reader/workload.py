@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from poliprompt.classifiers.classes import Floats
 
-ALL_TOKENS = 1_500_000  # about ten minutes of one core
+ALL_TOKENS = 1_500_000  # about fifteen minutes of one core
 TOKENS_PER_TEXT = 18  # on average, however large the corpus: about one tweet in five
 LEAST_SHARE = 0.05
 # The bounds on the uncoded texts that a fit reads: the fewest, the most, and the most tokens.
