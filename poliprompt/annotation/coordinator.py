@@ -106,13 +106,16 @@ class Coordinator:
         """USD since the folder was opened."""
         return self.dispatcher.ledger.charged
 
+    @property
+    def _first_fitter(self) -> Fitter:
+        return next(iter(self.fits.values())).fitter
+
     def embedder_for(self, texts: Sequence[str]) -> Embedder:
         """The one that all variables share. If none is chosen yet, these texts decide."""
-        fitter = next(iter(self.fits.values())).fitter
-        return fitter.on(fitter.pool, texts).embedder
+        return self._first_fitter.on(self._first_fitter.pool, texts).embedder
 
     def embed(self, texts: Sequence[str]) -> Vectors:
-        return next(iter(self.fits.values())).fitter.embedder.embed(texts)
+        return self._first_fitter.embedder.embed(texts)
 
     def select(self, candidates: Sequence[str], size: int, taken: Iterable[str]) -> list[int]:
         """The places of `size` candidates for a pool that has the texts `taken`."""

@@ -76,11 +76,10 @@ class Plan(Shown):
 
     def _findings(self, cost: str = "") -> str:
         taught = f" The judge labelled {self.judge_labels:,} more for the local voter."
+        rows = counted(self.rows_scored, "human-labelled rows")
+        scored = f"The pilot scored {self.plans_tried} plans on {rows}{cost}."
         parts = [
-            f"The pilot scored {self.plans_tried} plans on "
-            f"{counted(self.rows_scored, 'human-labelled rows')}{cost}."
-            + taught
-            * bool(self.judge_labels),
+            scored + taught * bool(self.judge_labels),
             f"What each part adds:\n{self._table(self.ablation)}",
             f"The best score at each cost, and the scheme:\n{self._table(self.frontier)}",
         ]

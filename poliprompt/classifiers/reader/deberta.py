@@ -43,7 +43,9 @@ class SharedDeberta(torch.nn.Module):
         numbers = torch.arange(count, device=owners.device) + 1
         own = owners[:, None] == numbers[:, None]
         first = own & starts[:, None]
-        bias, buckets = self._attention(starts, owners, own), self._buckets(starts, owners)
+        same = owners[:, :, None] == owners[:, None]
+        bias = self._attention(starts, owners, same, own)
+        buckets = self._buckets(starts, owners, same)
         near, words = slice(None), own & ~first & (input_ids != self.end)[:, None]
         if attention_mask is None:  # a batch keeps one shape, but a single row can save work
             near, buckets = slice(buckets.min(), buckets.max() + 1), buckets - buckets.min()
@@ -74,19 +76,20 @@ class SharedDeberta(torch.nn.Module):
         return logits.reshape(own.shape[0], own.shape[1], -1), states, words
 
     def _attention(
-        self, starts: torch.Tensor, owners: torch.Tensor, own: torch.Tensor
+        self, starts: torch.Tensor, owners: torch.Tensor, same: torch.Tensor, own: torch.Tensor
     ) -> torch.Tensor:
         """What is added to the score that each token gives each other one."""
         of_text = owners == 0
-        seen = (owners[:, :, None] == owners[:, None]) | (of_text & ~starts)[:, None]
+        seen = same | (of_text & ~starts)[:, None]
         shared = of_text[:, :, None] & ~starts[:, None]
         count = own.any(2).sum(1).clamp(min=1).float()[:, None, None]
         return torch.where(seen, 0, torch.where(shared, -count.log(), UNSEEN))[:, None]
 
-    def _buckets(self, starts: torch.Tensor, owners: torch.Tensor) -> torch.Tensor:
+    def _buckets(
+        self, starts: torch.Tensor, owners: torch.Tensor, same: torch.Tensor
+    ) -> torch.Tensor:
         """The row of the table of relative positions for each pair of tokens."""
         earlier = torch.ones_like(owners).cumsum(1)
-        same = owners[:, :, None] == owners[:, None]
         places = (same & (earlier[:, None] < earlier[:, :, None])).sum(2)
         after_text = (owners == 0).sum(1, keepdim=True) - 1
         places = places + after_text * ((owners > 0) & ~starts)

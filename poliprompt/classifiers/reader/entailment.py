@@ -5,7 +5,7 @@ from contextlib import closing
 from dataclasses import dataclass
 from functools import cache, cached_property
 from itertools import pairwise
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -60,8 +60,12 @@ class Entailment:
     def key(self) -> str:
         return digest("reading", VERSION, hub.fingerprint(self.source), self.revision)
 
+    @cached_property
+    def config(self) -> dict[str, Any]:
+        return hub.read_config(self.source)
+
     def entailing_class(self) -> int:
-        names = hub.read_config(self.source).get("id2label") or {}
+        names = self.config.get("id2label") or {}
         for at, name in names.items():
             if str(name).lower().startswith("entail"):
                 return int(at)
@@ -95,7 +99,7 @@ class Entailment:
         return sum(found) / max(len(found), 1)
 
     def tokens_to_read(self, texts: Sequence[str], hypotheses: Sequence[str]) -> Floats:
-        return tokens_to_read(texts, hypotheses, shares_text(hub.read_config(self.source)))
+        return tokens_to_read(texts, hypotheses, shares_text(self.config))
 
     def _key_of(self, text: str, hypotheses: Sequence[str]) -> str:
         return digest(self.key, list(hypotheses), text)

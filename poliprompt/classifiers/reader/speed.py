@@ -31,7 +31,7 @@ def seconds_to_read(
     left = max(wanted - cached, 0)
     tokens = left * model.tokens_to_read(sample, hypotheses).mean()
 
-    config, (device, _) = hub.read_config(model.source), hub.hardware()
+    config, (device, _) = model.config, hub.hardware()
     size = config.get("num_hidden_layers", 24) * config.get("hidden_size", 1024) ** 2
     cores = torch.get_num_threads()
     rate = TOKENS_PER_SECOND[device] * (cores if device == "cpu" else 1) * DEFAULT_SIZE / size
