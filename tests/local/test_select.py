@@ -98,14 +98,13 @@ def test_the_map_has_a_point_per_text(rows, write, embedder):
 
 
 def test_umap_is_no_pca_and_leaves_this_process_alone():
-    """Two rings, one inside the other, which no linear map takes apart."""
+    """Two rings, one inside the other. A linear map keeps the inner one a tenth as wide."""
     angles, small = np.linspace(0, 2 * np.pi, 200), np.arange(200) % 2 == 0
-    radius = np.where(small, 0.3, 1)
+    radius = np.where(small, 0.1, 1)
     rings = np.column_stack([radius * np.cos(angles), radius * np.sin(angles), np.ones(200)])
     loaded = set(sys.modules)
     points = map_2d(rings.astype(np.float32))
-    apart = np.linalg.norm(points[small].mean(axis=0) - points[~small].mean(axis=0))
-    assert apart > points[small].std(axis=0).max()
+    assert points[small].std(axis=0).sum() > 0.25 * points[~small].std(axis=0).sum()
     assert not {"umap", "numba"} & (set(sys.modules) - loaded)
 
 
