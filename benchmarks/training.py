@@ -12,7 +12,7 @@ from pathlib import Path
 import pandas as pd
 
 from poliprompt.classifiers.likelihood import LikelihoodClassifier
-from poliprompt.classifiers.reader.entailment import MULTILINGUAL_MODEL
+from poliprompt.classifiers.reader.entailment import ENGLISH_MODEL, MULTILINGUAL_MODEL
 from poliprompt.stats.scores import evaluate
 from poliprompt.tasks.task import Task
 from poliprompt.training import train_on
@@ -41,6 +41,8 @@ def econ(data):
     yield "reader", common | {"split": split, "recipe": "reader"}
     recipe = {"name": "reader", "hypotheses": ECONOMY}
     yield "hypotheses", common | {"split": split, "recipe": recipe}
+    tuned = {"name": "encoder", "model": ENGLISH_MODEL, "epochs": 1, "max_length": 128}
+    yield "tuned-reader", common | {"split": split, "recipe": tuned}
 
 
 def ecosent(data):

@@ -21,8 +21,10 @@ warn welcome
 VERBS = frozenset(_VERBS.split())
 ADJECTIVE = re.compile(r"(?i)(ive|ish|ous|ful|ile|ed|ral|cal|stic|ble|good|bad)$")
 _YES_OR_NO = re.compile(r"(?i)(is|are|was|were|has|have|does|do|did|can|will|would|should) (.+ .+)")
+_CLAUSE = re.compile(r"(?i)\b(?:whether(?: or not)?|1 if) (.+?)(,? (and )?0 .*)?$")
 _ORDER = "(?i)^(?:please )?(?:classify|code|determine|identify|label|rate) "
 _SCALE = re.compile(r"(?i),? ?(on a scale (from|of)|from) [+-]?\d+ to [+-]?\d+,?")
+_SENTENCE_END = re.compile(r"(?<=[a-z]{3}[.!]) (?=[A-Z])")
 _ADVERB = re.compile(r"\w+(?<!p)(?<!re)ly|also|ever")
 _LEADS_ON = re.compile(r"(?i)the|this|that|an?|of|and|or|.+['’]s")  # no subject ends with these
 _SUBJECT_END = re.compile(rf"(?i){TEXTS}|it|there")
@@ -32,7 +34,7 @@ _COMPLEMENT = re.compile(r"the|an?|about|in")
 def core(question: str) -> str:
     """The sentence that asks, without what stands around it. An order becomes a question."""
     question = re.sub(r"\s*\([^)]*\)", "", " ".join(question.split())).partition("?")[0]
-    last = _SCALE.sub("", sentences(question)[-1]).strip()
+    last = _SCALE.sub("", _SENTENCE_END.split(question)[-1]).strip()
     last = re.sub(r"(?i)^[^,]+, (?=(how|what|which|is|does|will) )", "", last).rstrip(". ")
     last = re.sub(rf"{_ORDER}((?:the|this) (?:{TEXTS})) as ", r"Is \1 ", last)
     last = re.sub(rf"{_ORDER}(?=the (?!(?:{TEXTS}) ))", "What is ", last)
@@ -43,9 +45,7 @@ def affirmed(question: str) -> str | None:
     """What the answer "yes" says, if the question takes that answer."""
     question = core(question)
     if not (asked := _YES_OR_NO.fullmatch(question)):
-        if clause := re.search(
-            r"(?i)\b(?:whether(?: or not)?|1 if) (.+?)(,? (and )?0 .*)?$", question
-        ):
+        if clause := _CLAUSE.search(question):
             return sentence(clause[1])
         return sentence(f"This text {uncapitalised(question)}") if predicates(question) else None
     auxiliary, words = asked[1].lower(), asked[2].split()
@@ -53,10 +53,8 @@ def affirmed(question: str) -> str | None:
     if words[0].lower() == "it" or (words[0].lower() == "this" and _lacks_noun(words, acts)):
         words[:1] = ["this", "text"]
     start = _predicate_start(words, acts)
-    if start is None and auxiliary.startswith(
-        "d"
-    ):  # a missing ending misleads less than one on the wrong word
-        return sentence(" ".join(words))
+    if start is None and auxiliary in ("does", "do", "did"):
+        return sentence(" ".join(words))  # no ending misleads less than one on the wrong word
     start = start or len(words) - 1
     if auxiliary == "does":
         verb = start + bool(_ADVERB.fullmatch(words[start]) and words[start + 1 :])
@@ -101,10 +99,6 @@ def predicates(words: str) -> bool:
     """Whether they can follow "This text", as "speaks of war" can."""
     verb = rf"(?i)(\w+ly |only |neither )?{CONJUGATED} (?!of |and \w+s?\b[.,])"
     return bool(re.match(verb, f"{words} "))
-
-
-def sentences(text: str) -> list[str]:
-    return re.split(r"(?:(?<=[a-z]{3}[.!])|(?<=[A-Z]{2}\.)) (?=[A-Z])", " ".join(text.split()))
 
 
 def sentence(words: str) -> str:

@@ -18,6 +18,9 @@ _TOPICAL = re.compile(
     r"(?i)^(\S+ ){0,5}(?<! on )(topic|issue|theme|subject|area|domain|section)s?\b|\babout$"
 )
 _DESCRIBES = re.compile(r"(?i)(very|somewhat|neither|against|in favou?r|not) ")
+_TO_CODERS = re.compile(  # when to use a code, and what does not count
+    r"^(?i:use|code|choose)\b[^,]{0,20}? (when|if) |(?<=\.) (Do not|Don['’]t|Not|Exclud\w+) .*"
+)
 _SIDES = {
     "supports": r"support(s|ive)?|(in )?favou?rs?|pro|for|approves?",
     "opposes": r"oppos(es?|ed|ing)|against|anti|con(tra)?|disapproves?",
@@ -53,12 +56,8 @@ def answered(question: str, name: str, names: Sequence[str]) -> str:
 
 
 def defined(definition: str) -> str:
-    """What a label's definition says of a text that has the label.
-
-    Further sentences are left out, as they often say what does not count.
-    """
-    said = re.sub(r"(?i)^(use|code|choose)\b[^,]{0,20}? (when|if) ", "", definition)
-    said = grammar.sentences(said)[0]
+    """What a label's definition says of a text that has the label."""
+    said = _TO_CODERS.sub("", " ".join(definition.split()))
     subject = rf"(?i)(it|there|this|(the|this) (\S+ ){{1,2}}?)\s*({grammar.CONJUGATED}|are) "
     if re.match(subject, said) or re.match(rf"(?i)(the|this) ({grammar.TEXTS}) \w+s ", said):
         return sentence(said)
