@@ -19,6 +19,8 @@ _ENCODINGS = [
     *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "latin-1", "mac-roman", "cp850"),
     *("cp874", "cp932", "gb18030", "cp949", "big5", *(f"cp{page}" for page in range(1250, 1258))),
 ]
+# Only a run's data has a setting for it: sheets and other tables have none.
+_ADVICE = 'save it as UTF-8 ("CSV UTF-8" in Excel)'
 note_once = cache(note)  # a command reads its files several times
 
 
@@ -37,9 +39,10 @@ def open_text(request: ReadRequest) -> Iterator[TextIO]:
     except UnicodeDecodeError as error:
         around = error.object[max(0, error.start - 30) : error.end + 30]
         raise InputError(
-            f"{path} is not valid {encoding} near {around.decode(encoding, 'replace')!r}. Set "
-            "`encoding` (for init, --encoding), such as cp1252 for Western Windows, or save it as "
-            "UTF-8. If it is not a text file, give it the suffix of its real format."
+            f"{path} is not valid {encoding} near {around.decode(encoding, 'replace')!r}. Open "
+            f"it and {_ADVICE}. If it is a run's data, you can set `data.encoding` instead (for "
+            "init, --encoding), such as cp1252 for Western Windows. If it is not a text file, give "
+            "it the suffix of its real format."
         ) from None
 
 
@@ -57,6 +60,6 @@ def _encoding_of(path: str) -> str:
     if guess["encoding"] == "Windows-1252" and not re.search(
         rb"[\xc2-\xd9\xe2][\x80-\xbf]", sample
     ):
-        note_once(f"{path} is read as cp1252. If its accents look wrong, set `encoding`.")
+        note_once(f"{path} is read as cp1252. If its accents look wrong, {_ADVICE}.")
         return "cp1252"
     return (guess["confidence"] > chardet.MINIMUM_THRESHOLD and guess["encoding"]) or "utf-8"

@@ -142,7 +142,7 @@ def test_the_first_accent_comes_late(saved, encoding):
 
 def test_a_late_byte_of_another_encoding(saved):
     path = saved(("id,text\n" + "1,Grüße\n" * 100_000).encode() + b"2,caf\xe9 noir\n")
-    with pytest.raises(InputError, match=r"caf. noir.*`encoding`"):
+    with pytest.raises(InputError, match=r"caf. noir.*CSV UTF-8.*`data.encoding`"):
         read_table(path)
 
 
@@ -360,4 +360,4 @@ def test_an_encoding_is_right_or_asked_for(saved, encoding, texts):
     try:
         assert read_table(path).text.tolist() == texts
     except InputError as error:
-        assert "`encoding`" in str(error) and encoding != "utf-8"
+        assert "`data.encoding`" in str(error) and encoding != "utf-8"
