@@ -17,11 +17,11 @@ from poliprompt.coding.audit_codes import (
     with_conditions,
     with_those_above,
 )
-from poliprompt.coding.audit_design import draw, drawn_rows
+from poliprompt.coding.audit_design import draw, require_sample
 from poliprompt.coding.audit_size import AuditSize, audit_size
 from poliprompt.coding.listing import how_to_code, with_context_shown, with_optional_rows, worked_on
 from poliprompt.data.sheets import Sheet
-from poliprompt.data.sheets.names import OPTIONAL, PROBABILITY
+from poliprompt.data.sheets.names import NOT_DRAWN, OPTIONAL, PROBABILITY
 from poliprompt.display import Part, Shown, counted
 from poliprompt.errors import Incomplete, InputError, some
 from poliprompt.files import read_json, write_json
@@ -49,6 +49,7 @@ class Audit(Shown):
     rows: pd.DataFrame
     population: int
     awaited: pd.DataFrame  # for each text and variable, whether it lacks a code
+    left_out: int = 0  # the texts of an earlier draw that stay in the sheet
 
     def to_dict(self) -> dict[str, Any]:
         facts = {
@@ -57,12 +58,19 @@ class Audit(Shown):
             "population": self.population,
             "texts": len(self.awaited),
             "uncoded": int(self.awaited.any(axis=1).sum()),
+            "left_out": self.left_out,
         }
         each = {name: {"uncoded": int(count)} for name, count in self.awaited.sum().items()}
         return facts | {"variables": each} if self.sheet.codebook.named else facts
 
     def parts(self) -> list[Part]:
         line = f"{len(self.rows):,} of {self.population:,} rows are drawn into {self.sheet.path}."
+        if self.left_out:
+            line += (
+                f"\n{counted(self.left_out, 'texts')} that you worked on "
+                f"{'is' if self.left_out == 1 else 'are'} no longer in the sample. Such texts stay "
+                "at the end of the sheet and keep their codes, but count in no score or estimate."
+            )
         if uncoded := self.to_dict()["uncoded"]:
             how = how_to_code(self.awaited.columns[self.awaited.any()])
             return [
@@ -112,13 +120,13 @@ def audit(
     drawn["text"] = labelled.texts(drawn.index)
     sheet, gold = audit_sheet(labelled), gold_values(labelled, drawn, codebook)
     with sheet.locked():
-        _fill(sheet, drawn, with_conditions(gold, codebook), stratify)
+        left_out = _fill(sheet, drawn, with_conditions(gold, codebook), stratify)
     write_json(labelled.folder.audit_design, design)
     codes = human_codes(sheet, drawn.key, gold)
     _warn_of_votes_seen(labelled, drawn, codes)
     rows = drawn[["id", "text", "probability"]].join(codes.rename(columns={"": "code"}))
     awaited = (codes == "").groupby(drawn.key).any()
-    return Audit(sheet, with_context_shown(rows.set_index("id")), len(table), awaited)
+    return Audit(sheet, with_context_shown(rows.set_index("id")), len(table), awaited, left_out)
 
 
 def _warn_of_votes_seen(labelled: FinishedRun, drawn: pd.DataFrame, codes: pd.DataFrame) -> None:
@@ -139,19 +147,9 @@ def blind_codes(
 
     With `ruled_out`, also those whose other codes make this one `NOT_APPLICABLE`.
     """
-    design = read_json(labelled.folder.audit_design)
-    if not design:
-        raise InputError("No audit is drawn, so there are no blind codes: poliprompt audit RUN")
-    sheet, drawn = audit_sheet(labelled), drawn_rows(design, table, labelled)
+    sheet = audit_sheet(labelled)
     typed = sheet.codes()
-    if drawn is not None:
-        drawn = drawn.join(table[["id", "key", "gold"]])
-        listed = drawn.key.isin([*typed.index, *(row["key"] for row in design["rows"])])
-    if drawn is None or not listed.all():
-        raise InputError(
-            "The data changed since the audit was drawn, so it no longer speaks for all rows. "
-            "Bring it up to date, which keeps your codes: poliprompt audit RUN"
-        )
+    drawn = require_sample(labelled, table, typed.index).join(table.gold)
     gold = gold_values(labelled, drawn, with_those_above(labelled.task.name, sheet.codebook))
     for name in gold:
         sheet.variable(name).require_current(set(drawn.key))
@@ -193,13 +191,16 @@ def _require_offered(sheet: Sheet, gold: pd.Series) -> None:
         )
 
 
-def _fill(sheet: Sheet, drawn: pd.DataFrame, gold: pd.DataFrame, stratified: bool) -> None:
+def _fill(sheet: Sheet, drawn: pd.DataFrame, gold: pd.DataFrame, stratified: bool) -> int:
+    """Returns the number of texts that stay in the sheet, and are not drawn."""
     table = with_optional_rows(sheet.read_whole(), drawn, (gold != "").groupby(drawn.key).all())
     shown = drawn.drop_duplicates("key").set_index("key").probability.map("{:.8g}".format)
     # In a stratified sample, a row's probability would give away the models' label.
-    table[PROBABILITY] = "" if stratified else shown.reindex(table.index).fillna("")
+    table[PROBABILITY] = "" if stratified else shown.reindex(table.index)
+    table.loc[~table.index.isin(shown.index), PROBABILITY] = NOT_DRAWN
     # A row of an earlier draw stays only if someone worked on it.
     worked = worked_on(table.replace({"note": {OPTIONAL: ""}}))
     table = table[table.index.isin(shown.index) | worked]
     order = np.argsort(shown.index.get_indexer(table.index).astype(np.uint64))
     sheet.write_whole(table.iloc[order])
+    return len(table.index.difference(shown.index))

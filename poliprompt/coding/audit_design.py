@@ -1,13 +1,16 @@
 """The audit's design: which rows were drawn, from which rows, and with what probabilities."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from poliprompt.errors import InputError
+from poliprompt.files import read_json
 from poliprompt.runs.finished_run import FinishedRun
 from poliprompt.runs.tuning import Tuning
+from poliprompt.settings import DataSettings
 from poliprompt.stats.sampling import draw_audit
 
 Design = dict[str, Any]
@@ -29,7 +32,7 @@ def draw(
     codebook was tuned on are never drawn.
     """
     seed, frame = before.get("seed", labelled.seed), _frame(table.key)
-    earlier = drawn_rows(before, table, labelled)
+    earlier = drawn_rows(before, table, labelled.data)
     lots = before.get("lots", "texts") if before else "ids"
     if lots == "others" or (lots == "texts" and earlier is not None and before["frame"] != frame):
         simple = earlier is not None and not stratify and not before["stratified"]
@@ -51,12 +54,12 @@ def draw(
         drawn = _grown(table, free, earlier.index, size, seed)
     else:
         by_id = labelled.data.id and lots == "ids"
-        named = table.id if by_id else _units(table, labelled)
+        named = table.id if by_id else _units(table, labelled.data)
         drawn = _by_lot(table[free], named[free], size, stratify, seed)
         # The development set is a random draw too, so the other rows stand for it.
         strata = (table.model_label if stratify else table.key.str[:0]).fillna("")
         drawn["probability"] *= drawn.stratum.map(free.groupby(strata).mean())
-    drawn["unit"] = _units(table[table.key.isin(drawn.key)], labelled)
+    drawn["unit"] = _units(table[table.key.isin(drawn.key)], labelled.data)
     design = {"seed": seed, "stratified": stratify, "frame": frame, "lots": lots}
     design |= {"variable": strata_of} if strata_of else {}
     design["ids"] = _ids_frame(table) if labelled.data.id else ""
@@ -86,14 +89,42 @@ def _grown(
     return rows.assign(probability=len(rows) / len(table), stratum="")
 
 
-def drawn_rows(design: Design, table: pd.DataFrame, labelled: FinishedRun) -> pd.DataFrame | None:
+def current_sample(
+    design: Design, table: pd.DataFrame, data: DataSettings, listed: Iterable[str]
+) -> pd.DataFrame | None:
+    """The drawn rows, with their `id` and `key`. None if the audit must be brought up to date.
+
+    `listed` are the keys in its sheet.
+    """
+    if (drawn := drawn_rows(design, table, data)) is None:
+        return None
+    drawn = drawn.join(table[["id", "key"]])
+    known = drawn.key.isin([*listed, *(row["key"] for row in design["rows"])])
+    return drawn if known.all() else None
+
+
+def require_sample(
+    labelled: FinishedRun, table: pd.DataFrame, listed: Iterable[str]
+) -> pd.DataFrame:
+    """The same, for whatever rests on the audit."""
+    if not (design := read_json(labelled.folder.audit_design)):
+        raise InputError("No audit is drawn, so there are no blind codes: poliprompt audit RUN")
+    if (drawn := current_sample(design, table, labelled.data, listed)) is None:
+        raise InputError(
+            "The data changed since the audit was drawn, so it no longer speaks for all rows. "
+            "Bring it up to date, which keeps your codes: poliprompt audit RUN"
+        )
+    return drawn
+
+
+def drawn_rows(design: Design, table: pd.DataFrame, data: DataSettings) -> pd.DataFrame | None:
     """The design's rows by their place in `table`. None if it was drawn from other rows."""
     if not design:
         return None
     drawn, frame = pd.DataFrame(design["rows"]), _frame(table.key)
     if design["frame"] == frame:
-        names, wanted = _units(table[table.key.isin(drawn.key)], labelled), drawn.unit
-    elif labelled.data.id:
+        names, wanted = _units(table[table.key.isin(drawn.key)], data), drawn.unit
+    elif data.id:
         wanted = drawn.unit.str.partition(":")[2]
         names = table.id[table.id.isin(wanted) & (table.key != "")]
         if "ids" in design:
@@ -110,9 +141,9 @@ def drawn_rows(design: Design, table: pd.DataFrame, labelled: FinishedRun) -> pd
     return None if places.isna().any() else drawn.drop(columns="key").set_axis(places.to_numpy())
 
 
-def _units(table: pd.DataFrame, labelled: FinishedRun) -> pd.Series:
+def _units(table: pd.DataFrame, data: DataSettings) -> pd.Series:
     """A name for each row that sorting the data does not change."""
-    own = table.id if labelled.data.id else table.groupby("key", sort=False).cumcount()
+    own = table.id if data.id else table.groupby("key", sort=False).cumcount()
     return table.key + ":" + own.astype("str")
 
 

@@ -7,13 +7,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import yaml
 
 from poliprompt.coding.audit_codes import audit_sheet
+from poliprompt.coding.audit_design import require_sample
 from poliprompt.coding.coders import coders_of
 from poliprompt.data.run_folder import RunFolder
 from poliprompt.data.sheets import KEY_PREFIX, SKIP
+from poliprompt.data.sheets.names import NOT_DRAWN, PROBABILITY
 from poliprompt.display import Part, Shown
 from poliprompt.errors import InputError, some
 from poliprompt.files import read_json, replacing, write_json, write_text
@@ -104,7 +107,7 @@ def bundle(
             _write_codes(one, RunFolder(output.path, one.task.name))
             copy_record(one, output.record, quotable, quotes[one].redactor(quotable))
             quotes[one].copy_table(output.quotes)
-        _write_audit(variables, output)
+        _write_audit(variables, rows, output)
         Tuning.of(labelled.run).write(output)
         text_results(labelled.run).copy_to(output)
         with (
@@ -177,13 +180,19 @@ def _write_codes(labelled: FinishedRun, output: RunFolder) -> None:
             write_json(copy, content)
 
 
-def _write_audit(variables: list[FinishedRun], output: RunFolder) -> None:
-    if not audit_sheet(variables[0]).path.exists():
+def _write_audit(variables: list[FinishedRun], rows: pd.DataFrame, output: RunFolder) -> None:
+    """`rows` are the run's, which the data still holds."""
+    labelled, first = variables[0], audit_sheet(variables[0])
+    if not first.path.exists():
         return
+    if labelled.folder.audit_design.exists():
+        require_sample(labelled, rows.reset_index(), first.read_whole().index)
     cells = {}
     for sheet in map(audit_sheet, variables):
         sheet.require_current()
         codes = sheet.codes()
         cells[sheet.column] = codes.label.mask(codes.skipped & codes.applies, SKIP)
     shared = pd.DataFrame({"id": codes.id, **cells}, codes.index)
+    if (left_out := codes.index.isin(first.not_drawn())).any():
+        shared[PROBABILITY] = np.where(left_out, NOT_DRAWN, "")
     write_table(shared.assign(key=KEY_PREFIX + codes.index), output.audit)

@@ -6,7 +6,7 @@ from functools import cache, cached_property
 import pandas as pd
 
 from poliprompt.data.sheets import Sheet, sides
-from poliprompt.data.sheets.names import OPTIONAL
+from poliprompt.data.sheets.names import NOT_DRAWN, OPTIONAL, PROBABILITY
 from poliprompt.tables import find_column
 from poliprompt.web.coders import columns_of
 
@@ -88,6 +88,7 @@ class SheetCodes:
         self.variables = {view.task.name: VariableCodes(view) for view in views}
         self.table, self._codebook = self.first.table, views[0].codebook
         self.names = list(dict.fromkeys(n for one in self.variables.values() for n in one.names))
+        self.drawn = self.first.cells(PROBABILITY) != NOT_DRAWN
         self.awaiting = cache(self._awaiting)
 
     @property
@@ -113,6 +114,7 @@ class SheetCodes:
         why = self.cells("why")
         optional = (why == OPTIONAL) | why.columns.isin(self._unused)
         optional |= (self.cells("note") == OPTIONAL) & self._gold_will_do
+        optional.loc[~self.drawn] = True
         doubted = (why != "") & ~optional
         return doubted.where(doubted.any(axis=1), ~optional, axis=0)
 
@@ -121,11 +123,15 @@ class SheetCodes:
         """In a review, the labels that stand unless the coder gives others."""
         return self.cells("coded").where(self.cells("coded") != "", self.cells("model_label"))
 
+    def listed(self, coder: str) -> pd.Series:
+        """A text that has left an audit's sample shows only while its code is in doubt."""
+        return self.drawn | self.awaiting(coder)
+
     def offered(self, coder: str) -> pd.Series:
         """A code without a name would overrule named coders, so their rows are left to settling."""
         named = [(one.named_codes != "").any(axis=1) for one in self.variables.values()]
         free = ~self.by_variable(named) | (self.cells("label") != "")
-        return free.all(axis=1) | bool(coder)
+        return (free.all(axis=1) | bool(coder)) & self.listed(coder)
 
     def _awaiting(self, coder: str) -> pd.Series:
         """Whether each text lacks a code of this coder's on a variable that applies."""

@@ -70,12 +70,14 @@ class CoderView:
         sheet, settles = self._read[name], self._settles(name)
         return {
             "name": name,
-            "rows": len(sheet.table),
+            "rows": int(sheet.listed(self._coder).sum()),
             "left": len(sheet.left(self._coder)),
             "settles": settles,
             "differences": Differences(sheet).unsettled() if settles else 0,
             "coders": sheet.names,
-            "progress": [(who, int((~sheet.awaiting(who)).sum())) for who in sheet.names],
+            "progress": [
+                (who, int((sheet.drawn & ~sheet.awaiting(who)).sum())) for who in sheet.names
+            ],
             "unnamed": sum(len(one.claimable(self._coder)) for one in sheet.variables.values()),
             "command": NEXT_COMMAND[name],
         }

@@ -9,6 +9,7 @@ COLUMNS = ("id", "text", "label", "note", "key")
 FIXED = ("id", "text")  # a spreadsheet may mangle these, so edits to them are ignored
 EVIDENCE = ("why", "coded", "model_label", "votes", "reasons")  # the review's
 PROBABILITY = "probability"  # the audit's
+NOT_DRAWN = "no longer in the sample: needs no code"  # in place of a probability
 OPTIONAL = "optional: it has a gold value"  # in the audit's `note`, or in a variable's `why`
 VERSION = "sheet_version"  # tells which of PoliPrompt's writes a saved copy started from
 CODER_PREFIX = "label_"

@@ -16,7 +16,7 @@ from poliprompt.data.sheets.columns import OwnColumns, column_of, is_evidence, w
 from poliprompt.data.sheets.copies import cells_by_column
 from poliprompt.data.sheets.events import Origin
 from poliprompt.data.sheets.keeping import SheetFiles
-from poliprompt.data.sheets.names import FIXED, PROBABILITY, PROGRAM, key_of
+from poliprompt.data.sheets.names import FIXED, NOT_DRAWN, PROBABILITY, PROGRAM, key_of
 from poliprompt.data.sheets.wording import what_changed, wording_of
 from poliprompt.display import counted
 from poliprompt.errors import Incomplete, InputError, some
@@ -83,6 +83,12 @@ class SheetReader:
             table = cells_by_column(rows, with_variables(state.columns, self.codebook))
         return pd.DataFrame(table, pd.Index(map(key_of, rows), dtype="str"), dtype="str")
 
+    def not_drawn(self) -> pd.Index:
+        """The keys of the texts that an audit keeps from an earlier draw."""
+        with self.files.current() as state:
+            names = [n for n, row in state.rows.items() if row.get(PROBABILITY) == NOT_DRAWN]
+        return pd.Index(map(key_of, names), dtype="str")
+
     def worked_on(self) -> pd.Series:
         """For each row, whether a person typed anything in it."""
         with self.files.current() as state:
@@ -100,6 +106,10 @@ class SheetReader:
     def meaning(self, cell: str, text: str | None = None) -> str:
         """The label that a cell holds, or `SKIP`, or "" if it holds neither."""
         return cells.meaning(cell, self.task, text)
+
+    def is_skip(self, cell: str) -> bool:
+        """A task may have a label of that name."""
+        return self.meaning(cell) == cells.SKIP and not self.task.kind.parse(cells.SKIP)
 
     def problem(self, cell: str, text: str | None = None) -> str:
         """A sentence that names the typo or the conflict in a cell, or ""."""
