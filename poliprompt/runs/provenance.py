@@ -129,8 +129,8 @@ def pool_facts(settings: MethodSettings, size: int, output: Path) -> Facts:
     sheet = Path(settings.pool.path or Path(getattr(settings, "codes_in", None) or output) / POOL)
     saved = read_json(RunFolder(sheet.parent).pool_selection)
     chosen = saved.get("chosen")
-    if settings.pool.path:
-        return {"size": size, "chosen": chosen if sheet.name == POOL else None}
+    if settings.pool.path and (sheet.name != POOL or not chosen):
+        return {"size": size}
     return {
         "size": size,
         "selected": len(saved.get("texts", ())),

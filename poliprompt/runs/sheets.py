@@ -6,6 +6,7 @@ from typing import Any
 import pandas as pd
 
 from poliprompt.data.sheets import COLUMNS, Sheet, newest_codes
+from poliprompt.data.sheets.names import key_of
 from poliprompt.data.sheets.reading import HOW_TO_CONFIRM
 from poliprompt.files import read_json
 from poliprompt.progress import note
@@ -78,7 +79,13 @@ class RunSheets:
         """For each sheet: how many texts are coded, by whom, and under which codebooks."""
         facts = {}
         for name, sheet in self.existing().items():
-            given = [origin.codebook for origin in sheet.origins().values()]
+            table = sheet.read()
+            cells = table[~table.index.duplicated()].to_dict("index")
+            given = [
+                origin.codebook
+                for (row, column), origin in sheet.origins().items()
+                if not sheet.is_skip(cells[key_of(row)][column])
+            ]
             distinct = {repr(codebook): codebook for codebook in given}.values()
             facts[name] = {
                 "coded": int((sheet.decisions().label != "").sum()),

@@ -5,9 +5,11 @@ import pytest
 import poliprompt as pp
 from poliprompt.display import dollars
 from poliprompt.runs.manifest import Manifest
+from tests.page.coding import to_code
 from tests.planning.conftest import World
 from tests.planning.test_plan import PACKED
 from tests.project import TOPICS, news
+from tests.relabelling.test_relabel import code as code_sheet
 from tests.server import error
 
 
@@ -165,3 +167,26 @@ def test_the_pool_is_credited_to_the_embedder_that_chose_it(judged, server):
     said = methods(judged)
     assert "clustering of embeddings from openai/vectors" in said
     assert "among embeddings from openai/later" in said
+
+
+def test_it_counts_a_skipped_text_and_names_the_correction(project, server):
+    to_code(project, server, news(60)).cli("pool")
+    code_sheet(project)
+    pool = project.sheet()
+    pool.set("label", {pool.read().index[0]: "skip"})
+    project.set(task={"question": "Which topic?", "labels": TOPICS}).cli("run")
+    said = methods(project)
+    assert "A pool of 6 texts" in said and "1 was left out, and 5 had a code" in said
+    assert "5 of its codes were given under" in said and "corrected" not in said
+    project.cli("audit", "--size", 40)
+    code_sheet(project, "audit")
+    assert "prediction-powered inference, from a random audit of 40 texts" in methods(project)
+
+
+def test_the_reports_uncorrected_shares_are_the_naive_ones_of_infer(finished, code):
+    finished.cli("audit", "--size", 60)
+    code()
+    finished.cli("run")
+    page = pp.report(finished.file, with_map=False).path.read_text()
+    for share in pp.infer(finished.file).naive.estimate:
+        assert f"uncorrected {share:.1%}" in page

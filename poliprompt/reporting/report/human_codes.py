@@ -7,11 +7,12 @@ import pandas as pd
 
 from poliprompt.coding.coders import Coders
 from poliprompt.data.sheets.wording import wording_of
-from poliprompt.display import number
+from poliprompt.display import counted, number
 from poliprompt.model_names import ModelName
 from poliprompt.reporting.evaluation_result import Evaluation
 from poliprompt.reporting.report.models import and_list
 from poliprompt.runs.manifest import Manifest
+from poliprompt.stats.estimates import Finding
 from poliprompt.tasks.codebook import NOT_APPLICABLE
 from poliprompt.tasks.task import Task
 
@@ -23,10 +24,11 @@ def _additions(added: list[dict[str, Any]], size: int, item: str) -> str:
         else f"{one['count']:,} {item}s chosen to lower a classifier's uncertainty"
         for one in added
     ]
-    return f"We then added {and_list(parts)}, which gave {size:,} coded {item}s in all."
+    return f"We then added {and_list(parts)}, which gave {size:,} {item}s in all."
 
 
-def describe_selection(manifest: Manifest, size: int) -> Iterator[str]:
+def describe_selection(manifest: Manifest) -> Iterator[str]:
+    size = manifest.pool.selected or manifest.pool.size
     added, item = (manifest.pool.chosen or {}).get("added", []), manifest.item
     pool = f"pool of {size:,} {item}s" if not added else f"first pool of {item}s"
     if not manifest.pool.size:
@@ -47,6 +49,17 @@ def describe_selection(manifest: Manifest, size: int) -> Iterator[str]:
         )
     if added:
         yield _additions(added, size, item)
+
+
+def describe_pool(manifest: Manifest) -> Iterator[str]:
+    """For a pool that serves one variable: also what became of the texts that were selected."""
+    yield from describe_selection(manifest)
+    size, selected, items = manifest.pool.size, manifest.pool.selected, f"{manifest.item}s"
+    if 0 < size < selected:
+        left_out = counted(selected - size, "were", "was")
+        yield f"Of these, {left_out} left out, and {size:,} had a code."
+    elif 0 < selected < size:
+        yield f"With those that we added by hand, {size:,} {items} had a code."
 
 
 def describe_coding(manifest: Manifest, coders: Mapping[str, Coders]) -> Iterator[str]:
@@ -74,6 +87,14 @@ def _coders(coders: Coders | None, codes: str, item: str) -> str:
     return (
         f"{gave}; on the {coders.shared:,} {item}s that two or more coded, Krippendorff's alpha "
         f"({coders.level}) was {number(coders.alpha)}."
+    )
+
+
+def describe_correction(shares: Finding, item: str) -> str:
+    return (
+        "The labels' shares were corrected for the models' errors by prediction-powered inference, "
+        f"from a random audit of {shares.audited:,} {item}s that people coded; their 95% intervals "
+        "include the audit's sampling."
     )
 
 

@@ -10,6 +10,8 @@ from poliprompt.display import dollars
 from poliprompt.reporting.evaluation_result import Evaluation
 from poliprompt.reporting.report.human_codes import (
     describe_coding,
+    describe_correction,
+    describe_pool,
     describe_selection,
     describe_validation,
 )
@@ -17,6 +19,7 @@ from poliprompt.reporting.report.models import and_list, is_routed, models
 from poliprompt.runs.manifest import Manifest, usd_of
 from poliprompt.runs.paired_texts import describe_scale
 from poliprompt.settings import DataSettings
+from poliprompt.stats.estimates import Finding
 from poliprompt.tasks.codebook import NOT_APPLICABLE
 from poliprompt.tasks.task import Task
 
@@ -61,8 +64,12 @@ def told_of(
     evaluation: Evaluation | None,
     coders: Mapping[str, Coders],
     tuning: Sequence[str] = (),
+    shares: Finding | None = None,
 ) -> Told:
-    """`coders` is by the codes that they gave: `pool`, `audit` or `gold`."""
+    """`coders` is by the codes that they gave: `pool`, `audit` or `gold`.
+
+    `shares` are the corrected ones, if the audit gives any.
+    """
     task, rows = Task(**manifest.task), table.source.value_counts()
     wording = _OUTCOMES | (_ROUTED if is_routed(manifest) else {})
     outcomes = [said.format(f"{rows[name]:,}") for name, said in wording.items() if name in rows]
@@ -73,6 +80,8 @@ def told_of(
         results.append("The labels have not been validated against human codes.")
     for scored in filter(None, [evaluation, evaluation and evaluation.gold]):
         results += describe_validation(task, scored, coders.get(scored.codes))
+    if shares:
+        results.append(describe_correction(shares, manifest.item))
     unasked = table.model_source.isin(["pending", "empty", NOT_APPLICABLE]).all()
     asked = ["No model has voted yet."] if unasked else list(models(manifest, table))
     return Told(manifest, len(table), [*describe_coding(manifest, coders), *tuning], asked, results)
@@ -82,7 +91,7 @@ def methods(told: Told, scale: Mapping[str, Any] | None = None) -> str:
     """For a run of one task. With a `scale`, its items were pairs."""
     manifest, task = told.manifest, Task(**told.manifest.task)
     ours = [
-        *describe_selection(manifest, manifest.pool.size),
+        *describe_pool(manifest),
         *told.coding,
         *told.models,
         *told.results,
@@ -108,7 +117,7 @@ def codebook_methods(variables: Mapping[str, Told], names: Sequence[str]) -> str
         _paragraph(
             f"{_opening(first)}, on the variable{'s' * bool(names[1:])} {and_list(names)}.",
             *_texts(first.manifest),
-            *(describe_selection(shared[0], shared[0].pool.selected) if shared else ()),
+            *(describe_selection(shared[0]) if shared else ()),
             *[_JOINT] * bool(joint),
             *_cost(
                 manifests, "" if len(variables) == len(names) else f" of {and_list([*variables])}"
@@ -124,11 +133,7 @@ def codebook_methods(variables: Mapping[str, Told], names: Sequence[str]) -> str
                 f"For {name}, we asked “{task.question}” and assigned {_labels(task)}.",
                 *_instructions(task),
                 *_conditions(task),
-                *(
-                    [coded]
-                    if manifest in shared
-                    else describe_selection(manifest, manifest.pool.size)
-                ),
+                *([coded] if manifest in shared else describe_pool(manifest)),
                 *told.coding,
                 *(told.models if alike == name else [f"The models were used as for {alike}."]),
                 *told.results,

@@ -35,6 +35,7 @@ from poliprompt.runs.finished_run import (
 from poliprompt.runs.manifest import usd_of
 from poliprompt.runs.text_results import text_results
 from poliprompt.runs.tuning import Tuning
+from poliprompt.stats.estimates import Finding
 from poliprompt.stats.label_sets import group_counts
 from poliprompt.tasks.codebook import NOT_APPLICABLE
 from poliprompt.tasks.item import body_of, context_of
@@ -113,7 +114,7 @@ def _facts(labelled: FinishedRun, with_map: bool, most_doubts: int) -> dict[str,
     )
     items = labelled.texts([*listed.index, *mapped.index])
     texts = items.map(body_of)
-    classes, uncorrected = _classes(table, labelled)
+    classes, corrected, uncorrected = _classes(table, labelled)
     longest = classes.filter(["share", "high"]).max(axis=None)
     points = with_points(mapped.assign(text=texts.reindex(mapped.index)), labelled)
     styles, legend = colours(points, labelled.task)
@@ -125,7 +126,7 @@ def _facts(labelled: FinishedRun, with_map: bool, most_doubts: int) -> dict[str,
     votes = table.rename(columns=dict(zip(labelled.voters, told.columns, strict=True)))
     tuning = Tuning.of(labelled.run).method(labelled.task.name)
     return {
-        "told": told_of(told, votes, evaluation, coders_of(labelled), tuning),
+        "told": told_of(told, votes, evaluation, coders_of(labelled), tuning, corrected),
         "task": labelled.task,
         "manifest": labelled.manifest,
         "voters": labelled.voters,
@@ -140,6 +141,7 @@ def _facts(labelled: FinishedRun, with_map: bool, most_doubts: int) -> dict[str,
         "flow": flow(table, labelled),
         "evaluation": evaluation,
         "unscored": unscored,
+        "audited": labelled.folder.audit_design.exists(),
         "confusion": evaluation and _confusion(evaluation, list(classes.index)),
         "points": points.assign(style=styles),
         "legend": legend,
@@ -157,16 +159,19 @@ def _said(cause: PoliPromptError, labelled: FinishedRun) -> str:
     return str(cause).replace(f"{labelled.output}{os.sep}", "")
 
 
-def _classes(table: pd.DataFrame, labelled: FinishedRun) -> tuple[pd.DataFrame, str]:
-    """The commonest labels' `rows`, `share` and corrected estimate, or why an audit gives none."""
+def _classes(
+    table: pd.DataFrame, labelled: FinishedRun
+) -> tuple[pd.DataFrame, Finding | None, str]:
+    """The commonest labels' `rows`, `share` and estimates; the audit's finding, or why none."""
     found = table.label.value_counts()
     classes = pd.DataFrame({"rows": group_counts(found, labelled.task.kind)}, dtype=int)
     classes = classes[classes.index.isin(classes.rows.nlargest(MOST_LABELS).index)]
     classes["share"] = classes.rows / max(found.sum(), 1)
     try:
-        return classes.join(shares(labelled, table, classes.index).corrected), ""
+        finding = shares(labelled, table, classes.index)
     except PoliPromptError as cause:
-        return classes, _said(cause, labelled) * labelled.folder.audit_design.exists()
+        return classes, None, _said(cause, labelled) * labelled.folder.audit_design.exists()
+    return classes.join(finding.corrected).assign(naive=finding.naive.estimate), finding, ""
 
 
 def _confusion(evaluation: Evaluation, labels: list[str]) -> dict[str, pd.DataFrame]:
