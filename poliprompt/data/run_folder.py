@@ -58,6 +58,7 @@ class RunFolder:
         self.audit_design, self.reviewed = shared / "audit.json", shared / "review.json"
         self.drawn_pairs, self.scale = state / "pairs.parquet", state / "scale.parquet"
         self.tries, self.tuning = state / "tries", shared / "tuning.json"
+        self.scanned = state / "data.json"  # spares `status` a reading of the data
         self.index_bases = state / "index.json"
         self.plans = state / "plans.json"  # the output folders that share this one's budget
         # What an `Annotator` was given, in place of a run file and its data.

@@ -2,14 +2,16 @@
 
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
+from functools import cache, partial
 from typing import Any
 
 from poliprompt.annotation.state import State
 from poliprompt.data.sheets import Sheet
 from poliprompt.display import Part, Shown, counted, dollars
-from poliprompt.errors import some, with_run_file
-from poliprompt.reporting.standing import LabelsStanding, SheetStanding, Spending
+from poliprompt.errors import with_run_file
+from poliprompt.reporting.standing import LabelsStanding, SheetStanding, Spending, audit_is_outdated
 from poliprompt.runs import Run
+from poliprompt.runs.data_facts import data_facts
 from poliprompt.runs.finished_run import RunLike, as_run
 from poliprompt.runs.inputs import llms_in
 from poliprompt.runs.sheets import RunSheets
@@ -29,6 +31,7 @@ class Status(Shown):
     budget_usd: float | None
     has_gold: bool
     paired: bool
+    audit_outdated: bool  # it was drawn from other rows
 
     @property
     def next(self) -> str:
@@ -51,7 +54,9 @@ class Status(Shown):
         if self.pool_size and pool and pool.awaited:
             return "label RUN", "Code the pool"
         if any(sheet.second_look for sheet in self.sheets.values()):
-            return "label RUN", "Check the codes in doubt (`confirm` lets older ones stand)"
+            readable = not any(sheet.unreadable for sheet in self.sheets.values())
+            confirm = " (`confirm` lets older ones stand)" * readable
+            return "label RUN", f"Check the codes in doubt{confirm}"
         if self.spending.batches:
             return "run RUN", "Collect the open batches"
         if not all(one.written for one in labels):
@@ -61,6 +66,8 @@ class Status(Shown):
             return "run RUN", "Bring the labels up to date"
         if any(one.unfinished for one in labels):
             return "run RUN", "Finish the pending and failed rows"
+        if self.audit_outdated:
+            return "audit RUN", "Bring the audit up to date, which keeps your codes"
         if audit and audit.awaited:
             return "label RUN", "Code the audit"
         if not audit and not self.has_gold:
@@ -84,6 +91,7 @@ class Status(Shown):
             **({"labels": each[""]} if "" in each else {"variables": each}),
             "labelled": all(one.written for one in labels),
             "changed": any(one.changes for one in labels),
+            "audit_outdated": self.audit_outdated,
             "new_codes": self.new_codes,
             "pending": max(one.sources.get("pending", 0) for one in labels),
             **asdict(self.spending),
@@ -113,7 +121,8 @@ class Status(Shown):
         for name, labels in self.labels.items():
             yield f"Labels {name}", str(labels)
             if changed := [change.partition(" (was ")[0] for change in labels.changes]:
-                yield "", f"changed since: {some(changed, 3)}"
+                more = f" and {len(changed) - 3} more" * (len(changed) > 3)
+                yield "", f"changed since: {', '.join(changed[:3])}{more}"
             if labels.new_codes:
                 yield "", f"your newer codes of {counted(labels.new_codes, 'texts')} are not in yet"
         budget = f" of {dollars(self.budget_usd)}" * (self.budget_usd is not None)
@@ -123,6 +132,8 @@ class Status(Shown):
         if spent.batches:
             yield "Batches", f"{spent.batches:,} open"
         yield "Audit", sheets.pop("audit", "not drawn")
+        if self.audit_outdated:
+            yield "", "drawn before the data changed"
         yield "Review", sheets.pop("review", "not listed")
         yield from (("Other codes", one) for one in sheets.values())
 
@@ -136,16 +147,18 @@ def status(run: RunLike) -> Status:
             if name != "pool" or not view.settings.pool.path:
                 sheets.setdefault(name, sheet)
                 wanted.setdefault(name, []).extend({sheet.task.name} & {*sheets[name].codebook})
+    data_now = cache(partial(data_facts, run))
     return Status(
         0 if run.settings.replay else run.read_pool().size,
         {name: SheetStanding.of(sheet, wanted[name]) for name, sheet in sheets.items()},
         len(Tuning.of(run).tries),
         {view.name: _rules(view) for view in views if llms_in(view.settings)},
-        {view.name: LabelsStanding.of(view) for view in views},
+        {view.name: LabelsStanding.of(view, data_now) for view in views},
         Spending.of(run.folder.record),
         run.settings.budget_usd,
         any(view.settings.data.gold for view in views),
         run.paired,
+        audit_is_outdated(views[0]),
     )
 
 

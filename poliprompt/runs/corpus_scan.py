@@ -12,6 +12,7 @@ from poliprompt.hashing import hash_text
 from poliprompt.pool.sample import Sample, with_keys
 from poliprompt.progress import bar
 from poliprompt.runs.gold_values import GoldValues
+from poliprompt.runs.manifest import DataFacts
 from poliprompt.runs.study import Study
 from poliprompt.runs.text_results import text_results
 from poliprompt.voting.by_chunk import chunk_key
@@ -39,6 +40,10 @@ class CorpusScan:
         hashes = np.concatenate(id_hashes or [np.empty(0, np.uint64)])
         self.ids_digest = sha256(hashes.data).hexdigest()
         _check_ids(hashes, self.results.chunks)
+
+    @property
+    def facts(self) -> DataFacts:
+        return DataFacts(rows=self.rows, digest=self.digest, ids=self.ids_digest)
 
     def _add(self, chunk: pd.DataFrame, watched: Collection[str]) -> None:
         self.rows += len(chunk)

@@ -20,7 +20,7 @@ from poliprompt.runs.changes import changes_since, code_inputs, codes_of, method
 from poliprompt.runs.corpus_scan import CorpusScan
 from poliprompt.runs.inputs import Inputs
 from poliprompt.runs.label_files import labeller_keys, writing_labels
-from poliprompt.runs.manifest import DataFacts, Manifest, variables_in, write_manifests
+from poliprompt.runs.manifest import Manifest, variables_in, write_manifests
 from poliprompt.runs.provenance import continued, method_facts
 from poliprompt.runs.quotes_file import check_quotes_file
 from poliprompt.runs.study import Study
@@ -125,7 +125,7 @@ class Labelling:
                 planned=bool(view.settings.planned_in),
                 codebooks=view.codebooks(),
                 engine=view.settings.engine.name,
-                data=DataFacts(rows=scan.rows, digest=scan.digest, ids=scan.ids_digest),
+                data=scan.facts,
                 team=keys[name],
                 labels=labels,
             )

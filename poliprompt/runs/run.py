@@ -14,6 +14,7 @@ from poliprompt.data.sheets import Sheet
 from poliprompt.errors import InputError, missing_extra, name_run_file
 from poliprompt.runs.annotator import Annotator
 from poliprompt.runs.corpus_scan import CorpusScan
+from poliprompt.runs.data_facts import data_stamp, remember_data
 from poliprompt.runs.inherited_rules import inherit_rules
 from poliprompt.runs.inputs import Inputs, model_inputs
 from poliprompt.runs.labelling import Labelling
@@ -133,7 +134,9 @@ class Run(Study):
         self._forget_changed_models()
         if self.settings.engine.name == "ray" and not find_spec("ray"):
             raise missing_extra("engine: ray", "ray")
+        stamp = data_stamp(self)
         with self.prepared() as (pool, scan):
+            remember_data(self, stamp, scan)
             return Labelling(self.whole, self.annotator.coordinator, scan).run(pool.all_coded)
 
     @contextmanager

@@ -38,6 +38,22 @@ def shards(path: str | Path) -> list[str]:
     return sorted(found)
 
 
+def file_stamps(path: str | Path) -> list[tuple[str, int | None, int | None]]:
+    """The name, size and time of each file that a path stands for, also inside a folder."""
+    found = []
+    for shard in shards(path):
+        with explained(shard):
+            if "://" in shard:
+                system, inner = locate(shard)
+                about = system.get_file_info(inner)
+                found.append((about.base_name, about.size, about.mtime_ns))
+            else:
+                for file in filter(Path.is_file, [Path(shard), *sorted(Path(shard).rglob("*"))]):
+                    name, stat = file.relative_to(Path(shard).parent).as_posix(), file.stat()
+                    found.append((name, stat.st_size, stat.st_mtime_ns))
+    return found
+
+
 def _on_disk(name: str) -> list[str]:
     return [name] if Path(name).exists() else glob.glob(_pattern(name), flags=glob.G | glob.NODIR)
 

@@ -86,3 +86,18 @@ def test_it_tells_of_codes_that_the_labels_lack(finished, code):
 
 def exported(project):
     return project.cli("export", project.folder / "labelled.csv").stderr
+
+
+def test_after_relabel_it_counts_only_new_codes_and_offers_confirm_only_if_that_works(
+    finished, code
+):
+    finished.cli("audit", "--size", 30)
+    code(rows=20)
+    finished.cli("run")
+    code()
+    finished.cli("relabel", "tech=gadgets")
+    assert finished.json("status")["new_codes"] == 10
+    assert "changed since: task.labels\n" in finished.cli("status").stdout
+    finished.cli("relabel", "sport=tennis,football")
+    assert "`confirm`" not in finished.cli("status").stdout
+    finished.cli("confirm", status=2)

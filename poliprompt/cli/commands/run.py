@@ -10,6 +10,7 @@ from poliprompt.errors import Incomplete
 
 if TYPE_CHECKING:
     from poliprompt.annotation.summary import Summary
+    from poliprompt.runs import Run
 
 POLL_SECONDS = 60
 PATIENCE = 60  # polls in a row that may meet a fault
@@ -30,11 +31,21 @@ def run(run_file: Path, wait: bool, abandon_batches: bool, as_json: bool) -> Non
 
     if abandon_batches:
         Run(run_file).abandon_batches()
-    summary = _run_to_the_end(run_file) if wait else Run(run_file).run()
-    then = "poliprompt export RUN FILE, or check the labels with: poliprompt audit RUN"
-    show(summary, as_json, then if summary.complete else "")
+    study = Run(run_file)
+    summary = _run_to_the_end(run_file) if wait else study.run()
+    show(summary, as_json, _next_step(study) if summary.complete else "")
     if not summary.complete:
         sys.exit(Incomplete.exit_status)
+
+
+def _next_step(study: "Run") -> str:
+    if study.settings.replay:
+        other = "see the results with: poliprompt report RUN"
+    elif study.folder.audit_design.exists():
+        other = "see what is left to do with: poliprompt status RUN"
+    else:
+        other = "check the labels with: poliprompt audit RUN"
+    return f"poliprompt export RUN FILE, or {other}"
 
 
 def _run_to_the_end(run_file: Path) -> "Summary":
