@@ -7,15 +7,13 @@ rare: the attacks among 20 more ads that are chosen for that label.
 examples: the share of the ads' prompts that show an attack, by retriever.
 """
 
-import argparse
-from pathlib import Path
 from statistics import mean
 
 import pandas as pd
 from sklearn.metrics import f1_score
 
 import poliprompt as pp
-from benchmarks.no_key import POOL, SETS, Data, fitted
+from benchmarks.no_key import POOL, SETS, Data, arguments, fitted
 from poliprompt.embeddings import local_embedder
 from poliprompt.pool.covering import LabelCovering
 from poliprompt.pool.examples import MarginalRelevance
@@ -62,11 +60,8 @@ def examples(data: Data, table: pd.DataFrame, seed: int) -> dict[str, float]:
 
 def main() -> None:
     parts = {part.__name__: part for part in (more, rare, examples)}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path)
+    parser = arguments(__doc__, SETS)
     parser.add_argument("part", choices=parts)
-    parser.add_argument("--sets", nargs="+", choices=SETS, default=list(SETS))
-    parser.add_argument("--seeds", nargs="+", type=int, default=[0, 1, 2])
     given = parser.parse_args()
     rows = {}
     for name in given.sets if given.part == "more" else ["ads_tone"]:

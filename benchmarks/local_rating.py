@@ -3,13 +3,10 @@
 python -m benchmarks.local_rating DATA_FOLDER [--sets articles sentences] [--seeds 0 1 2]
 """
 
-import argparse
-from pathlib import Path
-
 import pandas as pd
 
 import poliprompt as pp
-from benchmarks.no_key import fitted
+from benchmarks.no_key import arguments, fitted
 
 SETS = {"articles": "tone_articles.csv", "sentences": "tone_sentences.csv"}
 TONE = pp.Task(
@@ -31,11 +28,7 @@ def scores(table: pd.DataFrame, seed: int) -> dict[str, float]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path)
-    parser.add_argument("--sets", nargs="+", choices=SETS, default=list(SETS))
-    parser.add_argument("--seeds", nargs="+", type=int, default=[0, 1, 2])
-    given = parser.parse_args()
+    given = arguments(__doc__, SETS).parse_args()
     for name in given.sets:
         table = pd.read_csv(given.folder / "us_econ_news" / SETS[name]).dropna()
         found = pd.DataFrame({seed: scores(table, seed) for seed in given.seeds})

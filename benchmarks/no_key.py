@@ -4,6 +4,7 @@ python benchmarks/no_key.py DATA_FOLDER [--sets bbc_news kavanaugh] [--seeds 0 1
 """
 
 import argparse
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import mean
@@ -76,12 +77,16 @@ def macro_f1(data: Data, table: pd.DataFrame, seed: int) -> float:
     return f1_score(table[data.gold][scored], labels.label[scored], average="macro")
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+def arguments(about: str, sets: Collection[str]) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(description=about)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--sets", nargs="+", choices=SETS, default=list(SETS))
+    parser.add_argument("--sets", nargs="+", choices=sets, default=list(sets))
     parser.add_argument("--seeds", nargs="+", type=int, default=[0, 1, 2])
-    given = parser.parse_args()
+    return parser
+
+
+def main() -> None:
+    given = arguments(__doc__, SETS).parse_args()
     print("| Data | Rows | Macro-F1 | Per seed |\n|---|---|---|---|")
     for name in given.sets:
         data = SETS[name]

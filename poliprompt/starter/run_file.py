@@ -15,6 +15,7 @@ import yaml
 from poliprompt.display import Part, Shown, counted
 from poliprompt.errors import InputError, some
 from poliprompt.files import write_text
+from poliprompt.model_names import READER
 from poliprompt.starter.labels import lacks_catch_all
 from poliprompt.starter.proposal import Proposal, propose
 from poliprompt.starter.schema import run_schema
@@ -39,7 +40,7 @@ class Started(Shown):
             "first_texts": self.proposal.first_texts,
             **({"variables": codebook.to_dict()} if codebook.named else {"task": task}),
             "embedder": self.proposal.embedder,
-            "voters": ["local/reader"] if self.proposal.reads else None,
+            "voters": [READER] if self.proposal.reads else None,
             "checks": self.proposal.checks,
         }
 
@@ -55,7 +56,7 @@ class Started(Shown):
             "Gold": f"{some(gold)}, on {counted(coded, 'rows')}" if gold else "none",
             **self._asked(),
             "Embedder": self.proposal.embedder,
-            **({"Voter": "local/reader, free, on this computer"} if self.proposal.reads else {}),
+            **({"Voter": f"{READER}, free, on this computer"} if self.proposal.reads else {}),
         }
         lines = [f"Wrote {self.path}.", *(f"  {name:<10}{fact}" for name, fact in facts.items())]
         lines += ["", "The first texts, as the models will read them:"]

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from functools import partial
 
-from poliprompt.classifiers.reader.entailment import ENGLISH_MODEL, MULTILINGUAL_MODEL, Entailment
+from poliprompt.classifiers.reader.entailment import Entailment, model_for
 from poliprompt.classifiers.reader.features import ReadingFeatures
 from poliprompt.classifiers.reader.hypotheses import Hypotheses
 from poliprompt.training.fitting import Candidate, TrainingJob
@@ -12,7 +12,7 @@ from poliprompt.training.recipes import ReaderHead
 
 
 def fit_reader_head(recipe: ReaderHead, job: TrainingJob) -> list[Candidate]:
-    model = Entailment(recipe.model or (MULTILINGUAL_MODEL if job.foreign else ENGLISH_MODEL))
+    model = Entailment(recipe.model or model_for(job.foreign))
     hypotheses = Hypotheses.of(job.task, recipe.hypotheses).sentences
     widened = partial(ReadingFeatures.fit, model, hypotheses, texts=job.train.texts)
     trials, scorer = fit_head(recipe, job, widened)

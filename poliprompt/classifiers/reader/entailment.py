@@ -35,8 +35,12 @@ VERSION = 3  # of what a reading holds
 BLOCK_TOKENS = {"cpu": 30_000, "mps": 100_000, "cuda": 1_000_000}  # what an interrupt can lose
 
 
+def model_for(foreign: bool) -> str:
+    return MULTILINGUAL_MODEL if foreign else ENGLISH_MODEL
+
+
 def default_model(texts: Sequence[str]) -> str:
-    return MULTILINGUAL_MODEL if foreign_language(texts) else ENGLISH_MODEL
+    return model_for(foreign_language(texts) is not None)
 
 
 @dataclass(frozen=True)

@@ -17,6 +17,7 @@ from poliprompt.classifiers.classes import Floats
 from poliprompt.classifiers.reader.deberta import SharedDeberta
 from poliprompt.classifiers.reader.windows import (
     HYPOTHESIS_TOKENS,
+    MARKS,
     SHARED_TOKENS,
     WINDOW_TOKENS,
     passes,
@@ -73,7 +74,7 @@ class Network:
     ) -> Iterator[list[list[int]]]:
         """For each pass, a row of tokens for each window."""
         claims = [claim[: self.hypothesis_tokens] for claim in self.tokens(hypotheses)]
-        for together in passes([len(claim) + 2 for claim in claims], self._shared):
+        for together in passes([len(claim) + MARKS for claim in claims], self._shared):
             yield [self._row(text, [claims[at] for at in together]) for text in windows]
 
     def _row(self, text: list[int], claims: list[list[int]]) -> list[int]:

@@ -1,7 +1,7 @@
 """The fitted reader: frozen parts, and the arithmetic that turns texts into labels."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from pathlib import Path
 
 import numpy as np
@@ -21,7 +21,6 @@ from poliprompt.tasks.task import Task
 
 CHEAP = "combined"
 HELD_NUMBERS = 20_000_000  # of the vectors that are in memory at once
-_HEAD = ("vectors", "verdicts", "cheap", "offset")
 
 
 @dataclass
@@ -81,7 +80,7 @@ class Reader:
         arrays = read_arrays(folder / "reader.safetensors")
         self.held_out = arrays["held out"]
         if self.coded:
-            self.head = HeadWeights(*(arrays[name] for name in _HEAD))
+            self.head = HeadWeights(*(arrays[one.name] for one in fields(HeadWeights)))
             self.cheap = LocalModels.load(folder / "cheap", self.task, embedder).in_memory()
         self.gate = Gate(**read_json(folder / "reader.json"))
         if self.gate.share < 1:

@@ -9,6 +9,7 @@ from poliprompt.classifiers.classes import Floats
 
 WINDOW_TOKENS = 320
 HYPOTHESIS_TOKENS = 80
+MARKS = 2  # the tokens that open and close a hypothesis
 SHARED_TOKENS = 200  # of the hypotheses that are read together, on average at most
 MAX_WINDOWS = 4
 CHARACTERS_PER_TOKEN = 4.4  # in English
@@ -52,5 +53,6 @@ def tokens_to_read(texts: Sequence[str], hypotheses: Sequence[str], shared: bool
     """For each text, roughly. This needs no tokenizer."""
     lengths = np.array([len(text) for text in texts]) / CHARACTERS_PER_TOKEN
     lengths = lengths.clip(1, MAX_WINDOWS * WINDOW_TOKENS)
-    claims = [min(len(one) // CHARACTERS_PER_TOKEN, HYPOTHESIS_TOKENS) + 3 for one in hypotheses]
+    sizes = (len(one) // CHARACTERS_PER_TOKEN + 1 for one in hypotheses)  # rounded up
+    claims = [min(size, HYPOTHESIS_TOKENS) + MARKS for size in sizes]
     return len(passes(claims, shared)) * lengths + np.ceil(lengths / WINDOW_TOKENS) * sum(claims)
