@@ -20,10 +20,11 @@ from poliprompt.annotation.spending_checks import Consent, check_before_spending
 from poliprompt.annotation.state import State
 from poliprompt.annotation.summary import Summary
 from poliprompt.annotation.variable_fit import VariableFit
+from poliprompt.classifiers.hub import has_torch
 from poliprompt.data.run_folder import RunFolder
 from poliprompt.display import duration
 from poliprompt.embeddings import Embedder, Vectors, local_embedder
-from poliprompt.errors import InputError, about_variable
+from poliprompt.errors import InputError, about_variable, missing_extra
 from poliprompt.llm.cache import retry_unusable
 from poliprompt.llm.dispatcher import Dispatcher
 from poliprompt.llm.model import Model
@@ -66,6 +67,7 @@ class Coordinator:
             self.fits[name] = VariableFit(fitter)
         self.llms = [*dict.fromkeys(llm for fit in self.fits.values() for llm in fit.models.llms)]
         self.uses_pool = any(fit.models.uses_pool for fit in self.fits.values())
+        self._reading = [name for fit in self.fits.values() for name in fit.models.reading]
         self.budget = Budget()
         self.spent_elsewhere = 0.0
 
@@ -74,6 +76,8 @@ class Coordinator:
         """Hold the output folder. `extra_budget` bounds what this block adds to the spending."""
         dispatcher, settings = self.dispatcher, self.settings
         retry_unusable()
+        if (reading := self._reading) and not has_torch():  # before anyone codes a pool for it
+            note(f"You can code texts, but to label them, {missing_extra(reading[0], 'torch')}")
         with ExitStack() as stack:
             record, self.spent_elsewhere = dispatcher.record, 0.0
             if self.output:
@@ -179,9 +183,12 @@ class Coordinator:
         agreed = Consent(*self.state.get(_AGREED) or ())
         check_before_spending(estimate, self.dispatcher, agreed)
         if estimate.reading_seconds > LONG_SECONDS:
+            spares = any(fit.models.readers for fit in self.fits.values())  # a trained one cannot
             note(
                 f"The reader needs about {duration(estimate.reading_seconds)}. You can stop it, "
-                "and run again to go on. A smaller share, such as `read: 0.1`, makes it quicker."
+                "and run again to go on."
+                + " A smaller share, such as `read: 0.1`, makes it quicker."
+                * spares
             )
         return estimate
 
@@ -230,9 +237,11 @@ class Coordinator:
     def accounted(self, summary: Summary) -> Summary:
         """A variable's summary, with its pool's scores and the spending on all variables."""
         ledger = self.dispatcher.ledger
-        if fitted := self.fits[summary.task.name].fitted:
-            scores = {one.name: one.pool_score for one in fitted.classifiers.values()}
-            summary.pool_scores = {name: one for name, one in scores.items() if one is not None}
+        fit = self.fits[summary.task.name]
+        summary.pool_scores, summary.has_reader = (
+            fit.pool_scores,
+            any(one.learns for one in fit.models.readers),
+        )
         summary.usage, summary.usd_total = ledger.lines(), ledger.committed
         if self.settings.total_budget_usd is None:
             summary.usd_total += self.spent_elsewhere

@@ -13,9 +13,8 @@ from poliprompt.annotation.fitted import Pool, where_they_apply
 from poliprompt.annotation.fitter import Fitter
 from poliprompt.annotation.fitting import fitted_labeller
 from poliprompt.annotation.likely_jobs import Likely, Walked, likely_jobs
-from poliprompt.annotation.local_fits import fit_readers
-from poliprompt.classifiers.reader.speed import seconds_to_read
-from poliprompt.classifiers.reader.workload import Workload
+from poliprompt.annotation.reading_time import reading_seconds
+from poliprompt.classifiers.hub import require_torch
 from poliprompt.embeddings.hosted import HostedEmbedder, NotEmbedded
 from poliprompt.embeddings.onnx import EmbedderUnavailable
 from poliprompt.errors import about_variable
@@ -24,7 +23,6 @@ from poliprompt.llm.jobs import Job, pack_jobs
 from poliprompt.llm.model import Model
 from poliprompt.pool.sample import Sample
 from poliprompt.tasks.codebook import Codebook
-from poliprompt.tasks.item import bodies
 from poliprompt.voting.base import CERTAIN, Chance, Labeller
 from poliprompt.voting.llm import LLMVoter
 from poliprompt.voting.pipeline import Pipeline
@@ -45,6 +43,8 @@ def dry_run(
     further: Further = lambda walked, dispatcher: (),
 ) -> Estimate:
     """The fitters share a dry dispatcher. Only an estimate that no run follows is to `compare`."""
+    for name in (name for dry in fitters for name in dry.models.reading):
+        require_torch(name)  # every job is priced before it spends
     fitters = [replace(dry, spares="own code" if compare else None) for dry in fitters]
     fitters = _with_made_up_codes(fitters, uncoded := uncoded or {})
     costs, dispatcher = fitters[0].models.costs, fitters[0].dispatcher
@@ -73,23 +73,13 @@ def dry_run(
             lines = [line.usd for line in price_jobs(jobs, scale, CERTAIN, batch)]
             judge_alone = None if None in lines else sum(filter(None, lines))
     humans = costs.human_usd_per_text * sample.distinct
-    reading = round(sum(_reading_seconds(dry, sample) for dry in fitters))
+    reading = round(sum(reading_seconds(dry, sample) for dry in fitters))
     nouns = fitters[0].task.kind.row, fitters[0].task.kind.item
-    return Estimate.of(
+    estimate = Estimate.of(
         stages, rows, sample.distinct, judge_alone, humans, costs.checked, reading, nouns
     )
-
-
-def _reading_seconds(dry: Fitter, sample: Sample) -> float:
-    texts, seconds = sample.texts, 0.0
-    for reader in dry.models.readers if texts else ():
-        model = reader.model(texts, dry.state)
-        workload = reader.workload(model, texts, ())
-        if fitted := fit_readers(dry).get(reader.identity):  # its share stays as the data grows
-            workload = Workload(fitted.facts["share"], ())
-        claims = reader.hypotheses.sentences
-        seconds += seconds_to_read(model, claims, workload, bodies(texts), sample.distinct)
-    return seconds
+    listed = {str(one.listing): one.listing for dry in fitters for one in dry.models.readers}
+    return replace(estimate, hypotheses=[*listed.values()]) if compare else estimate
 
 
 def _drawn(sample: Sample) -> pd.DataFrame:

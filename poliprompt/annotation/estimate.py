@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from poliprompt.classifiers.reader.listing import Listing
 from poliprompt.display import Part, Shown, count, counted, dollars, duration, grid
 from poliprompt.llm.batches import batchable
 from poliprompt.llm.billed_tokens import billed_tokens, typical_output
@@ -127,8 +128,9 @@ class Estimate(Shown):
     usd_judge_alone: float | None
     usd_human_coders: float
     prices_checked: date | None
-    reading_seconds: int = 0  # what `local/reader` adds to `seconds`
+    reading_seconds: int = 0  # what readers add to `seconds`
     nouns: tuple[str, str] = _NOUNS  # for a row, and for what it holds
+    hypotheses: Sequence[Listing] = ()
 
     @classmethod
     def of(
@@ -163,9 +165,13 @@ class Estimate(Shown):
         ]
         checked = self.prices_checked and self.prices_checked.isoformat()
         facts = {name: value for name, value in vars(self).items() if name != "nouns"}
-        return facts | {"stages": stages, "prices_checked": checked}
+        hypotheses = list(map(vars, self.hypotheses))
+        return facts | {"stages": stages, "prices_checked": checked, "hypotheses": hypotheses}
 
     def parts(self) -> list[Part]:
+        return ["\n".join([self._priced(), *map(str, self.hypotheses)])]
+
+    def _priced(self) -> str:
         row, item = self.nouns
         distinct = counted(self.distinct_texts, f"distinct {item}s")
         rows = counted(self.rows, f"{row}s hold", f"{row} holds")
@@ -173,7 +179,7 @@ class Estimate(Shown):
         if self.reading_seconds:
             lines[0] += f" The reader needs about {duration(self.reading_seconds)} on this machine."
         if not self.stages:
-            return [f"{lines[0]} No paid request is needed: $0."]
+            return f"{lines[0]} No paid request is needed: $0."
         named: list[tuple[str, str, Any]] = [(s.stage, s.model.name, s) for s in self.stages]
         lines.append(
             grid(
@@ -209,16 +215,14 @@ class Estimate(Shown):
             "two crowd coders": self.usd_human_coders,
         }
         listed = ", ".join(f"{what} {dollars(usd)}" for what, usd in compared.items() if usd)
-        return [
-            "\n".join(
-                [
-                    *lines,
-                    f"For comparison: {listed}.",
-                    "The range covers how often the voters differ, and how long models reason. "
-                    f"Cached answers are left out. Prices as of {self.prices_checked}.",
-                ]
-            )
-        ]
+        return "\n".join(
+            [
+                *lines,
+                f"For comparison: {listed}.",
+                "The range covers how often the voters differ, and how long models reason. "
+                f"Cached answers are left out. Prices as of {self.prices_checked}.",
+            ]
+        )
 
 
 def _sums(lines: Sequence[StageEstimate]) -> dict[str, Any]:

@@ -1,9 +1,10 @@
 """What a fit begins with, and what it gives."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
+from poliprompt.annotation.applicable import Applies
 from poliprompt.annotation.pool_classifier import PoolClassifier
 from poliprompt.annotation.pool_reader import PoolReader
 from poliprompt.embeddings import Embedder
@@ -20,6 +21,7 @@ class Pool:
 
     texts: Sequence[str] = ()
     labels: Sequence[str] = ()
+    applies: Applies = field(default_factory=dict, compare=False)  # with `when`
 
     @classmethod
     def of(cls, codes: Mapping[str, str]) -> "Pool":
@@ -34,15 +36,17 @@ class Pool:
 def where_they_apply(codebook: Codebook, pools: Mapping[str, Pool]) -> dict[str, Pool]:
     """Each variable's pool, without the texts on which the others' codes rule it out."""
 
-    def applies(name: str, text: str) -> bool:
+    def applies(name: str, text: str) -> bool | None:
         codes = {other: pool.codes.get(item_key(text)) for other, pool in pools.items()}
-        return codebook.applies(name, codes) is not False
+        return codebook.applies(name, codes)
 
     kept = dict(pools)
     for name, pool in pools.items():
         if codebook[name].when:
             coded = zip(pool.texts, pool.labels, strict=True)
-            kept[name] = Pool.of({text: label for text, label in coded if applies(name, text)})
+            told = {text: applies(name, text) for one in pools.values() for text in one.texts}
+            own = Pool.of({text: label for text, label in coded if told[text] is not False})
+            kept[name] = replace(own, applies={t: v for t, v in told.items() if v is not None})
     return kept
 
 

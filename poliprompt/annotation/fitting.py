@@ -93,7 +93,7 @@ def _local_voter(fitter: Fitter, member: Any, classifiers: Classifiers) -> Voter
         return StandIn()
     if isinstance(member, Judge):
         return OwnJudge(member, fitter.task)
-    return frozen_voter(member, fitter.state, fitter.sample, fitter.pool.texts, fitter.pool.labels)
+    return frozen_voter(member, fitter.state, fitter.sample, fitter.pool, fitter.settings.seed)
 
 
 def fitted_for(fitter: Fitter) -> dict[str, str]:

@@ -4,6 +4,8 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
+from poliprompt.annotation.applicable import applicable
+from poliprompt.annotation.fitted import Pool
 from poliprompt.annotation.state import State
 from poliprompt.embeddings import Cached, choose_embedder, local_embedder
 from poliprompt.embeddings.pieces import prefix_for
@@ -43,19 +45,21 @@ def frozen_embedder(
 
 
 def frozen_voter(
-    member: Any, state: State, sample: Sequence[str], coded: Sequence[str], codes: Sequence[str]
+    member: Any, state: State, sample: Sequence[str], pool: Pool, seed: int
 ) -> ClassifierVoter:
-    """`coded` are the pool's texts, and `codes` their labels."""
     suffix = _revision_suffix(member.name, getattr(member, "revision", None), state)
     if hasattr(member, "calibrate"):
         task = member.task.to_dict()
         # Version 0.2.0 froze a centre for the task alone, and the folder's votes rest on it.
         member.centre = None if suffix else state.get(member.name, digest(task))
-        if member.centre is None and codes:
-            inputs, texts = digest(task, Counter(codes), suffix), bodies([*sample, *coded])
-            member.centre = state.frozen(
-                member.name, inputs, lambda: member.calibrate(texts, codes)
-            )
+        if member.centre is None and pool.labels:
+
+            def centre() -> Any:
+                texts = [*applicable(sample, pool.applies, seed), *pool.texts]
+                return member.calibrate(bodies(texts), pool.labels)
+
+            inputs = digest(task, Counter(pool.labels), suffix)
+            member.centre = state.frozen(member.name, inputs, centre)
     return ClassifierVoter(member, suffix)
 
 

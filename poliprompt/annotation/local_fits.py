@@ -28,8 +28,8 @@ def fit_classifiers(fitter: Fitter) -> Classifiers:
         raise InputError(f"local/{kinds[0]} learns from coded texts: call fit first.")
     embedder = local_embedder() if kinds == ["lexical"] else fitter.embedder
     fitted = fit_pool_classifiers(
-        fitter.task, fitter.pool.texts, fitter.pool.labels, fitter.sample, embedder,
-        fitter.settings.seed, kinds, fitter.state, fitter.models.read,
+        fitter.task, fitter.pool.texts, fitter.pool.labels, fitter.pool.applies, fitter.sample,
+        embedder, fitter.settings.seed, kinds, fitter.state, fitter.models.read,
         _share_to_embed(fitter, embedder),
     )  # fmt: skip
     return {**fitted, **fit_readers(fitter)}
@@ -51,6 +51,7 @@ def fit_readers(fitter: Fitter) -> dict[str, PoolReader]:
         given = (
             pool.texts,
             pool.labels,
+            pool.applies,
             fitter.sample,
             embedder,
             fitter.settings.seed,
@@ -73,5 +74,6 @@ def teach(
     totals = accumulate(map(len, fitter.sample))
     sample = fitter.sample[: sum(total <= SAMPLE_CHARACTERS for total in totals)]
     return fit_pool_classifiers(
-        fitter.task, taught.texts, taught.labels, sample, fitter.embedder, seed, ["combined"], state
-    )["combined"]
+        fitter.task, taught.texts, taught.labels, fitter.pool.applies, sample, fitter.embedder,
+        seed, ["combined"], state,
+    )["combined"]  # fmt: skip

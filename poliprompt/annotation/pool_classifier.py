@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from poliprompt import __version__
+from poliprompt.annotation.applicable import Applies, applicable
 from poliprompt.annotation.state import State
 from poliprompt.classifiers.base import Predictions
 from poliprompt.embeddings import Embedder
@@ -42,6 +43,7 @@ def fit_pool_classifiers(
     task: Task,
     texts: Sequence[str],
     labels: Sequence[str],
+    applies: Applies,
     sample: Sequence[str],
     embedder: Embedder,
     seed: int,
@@ -54,6 +56,7 @@ def fit_pool_classifiers(
     texts, sample = bodies(texts), bodies(sample)
     given = (task.to_dict(), texts, labels, embedder.name, seed, kinds)
     inputs = digest(*given, read) if read else digest(*given)
+    own_sample = cache(lambda: applicable(sample, applies, seed))
 
     @cache
     def models() -> "LocalModels":
@@ -63,7 +66,7 @@ def fit_pool_classifiers(
         if folder and folder.exists() and state.get("local", inputs):
             return LocalModels.load(folder, task, embedder)
         coded = set(texts)
-        uncoded = [text for text in sample if text not in coded]
+        uncoded = [text for text in own_sample() if text not in coded]
         fitted = fit_local(task, texts, labels, uncoded, embedder, seed, kinds)
         if (share := read or by_default) < 1:
             from poliprompt.classifiers.local.sparing import with_students
@@ -79,7 +82,7 @@ def fit_pool_classifiers(
         main = task.kind.main_score
         held_out = {kind: pd.Series(models().held_out(kind).labels) for kind in kinds}
         return {
-            "fingerprint": digest(inputs, __version__, [item_key(text) for text in sample]),
+            "fingerprint": digest(inputs, __version__, [item_key(text) for text in own_sample()]),
             "scores": {k: score(main, held_out[k], pd.Series(labels), task) for k in kinds},
             "embedded": models().gate.share,
         }

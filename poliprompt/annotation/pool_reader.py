@@ -8,16 +8,18 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from poliprompt import __version__
+from poliprompt.annotation.applicable import Applies, applicable
 from poliprompt.annotation.settings import VoterSettings
 from poliprompt.annotation.state import State
 from poliprompt.classifiers import hub
 from poliprompt.classifiers.base import Predictions
 from poliprompt.classifiers.reader.entailment import Entailment, default_model
 from poliprompt.classifiers.reader.hypotheses import Hypotheses
+from poliprompt.classifiers.reader.listing import Listing
 from poliprompt.classifiers.reader.workload import Workload
 from poliprompt.embeddings import Embedder
 from poliprompt.hashing import digest
-from poliprompt.model_names import READER, ModelName
+from poliprompt.model_names import ModelName
 from poliprompt.pool.sample import is_whole
 from poliprompt.progress import note
 from poliprompt.tasks.item import bodies, item_key
@@ -31,10 +33,10 @@ class NamedReader:
     """A reader as the settings name it. This checks them, and loads nothing."""
 
     def __init__(self, task: Task, settings: VoterSettings) -> None:
-        hub.require_torch(READER)
         self.task, self.name = task, settings.model
         self.share, self.learns = settings.read, not settings.zero_shot
         self.hypotheses = Hypotheses.of(task, settings.hypotheses)
+        self.listing = Listing(task.name, self.hypotheses.of_label)
         given = ModelName.of(self.name).source
         self._given, self._source = given, given and hub.locate(given, settings.folder)
         if self._source:
@@ -46,16 +48,19 @@ class NamedReader:
         chosen = self._source or state.frozen("reader", "", lambda: default_model(bodies(sample)))
         return Entailment(chosen)
 
-    def workload(self, model: Entailment, sample: Sequence[str], coded: Sequence[str]) -> Workload:
+    def workload(
+        self, model: Entailment, sample: Sequence[str], coded: Sequence[str], whole: bool
+    ) -> Workload:
         known = set(bodies(coded))
         uncoded = [text for text in dict.fromkeys(bodies(sample)) if text not in known]
         costs = model.tokens_to_read(uncoded, self.hypotheses.sentences)
-        return Workload.of(uncoded, costs, self.share, is_whole(sample))
+        return Workload.of(uncoded, costs, self.share, whole)
 
     def fitted(
         self,
         texts: Sequence[str],
         labels: Sequence[str],
+        applies: Applies,
         sample: Sequence[str],
         embedder: Embedder,
         seed: int,
@@ -74,6 +79,7 @@ class NamedReader:
         )
         if dry and not state.get(entry, inputs):
             return None
+        uncoded = cache(lambda: applicable(sample, applies, seed))
 
         @cache
         def reader() -> "Reader":
@@ -85,8 +91,10 @@ class NamedReader:
             if folder and folder.exists() and state.get(entry, inputs):
                 made.load(folder, embedder)
                 return made
-            workload = self.workload(model, sample, texts)
-            fit_reader(made, labels, bodies(sample), workload, embedder, seed)
+            hub.require_torch(self.name)
+            self._show_hypotheses(state)
+            workload = self.workload(model, uncoded(), texts, is_whole(sample))
+            fit_reader(made, labels, bodies(uncoded()), workload, embedder, seed)
             if folder and state.writes:
                 made.save(folder)
             return made
@@ -103,13 +111,19 @@ class NamedReader:
                 "share": reader().gate.share,
             }
             return {
-                "fingerprint": digest(inputs, __version__, [item_key(text) for text in sample]),
+                "fingerprint": digest(inputs, __version__, [item_key(text) for text in uncoded()]),
                 "score": score(main, votes, pd.Series(labels), task) if coded else None,
                 "facts": facts,
             }
 
         saved = state.frozen(entry, inputs, summary)
         return PoolReader(self.name, saved["fingerprint"], saved["score"], saved["facts"], reader)
+
+    def _show_hypotheses(self, state: State) -> None:
+        """Once, and not again whenever codes are added."""
+        if not state.get(entry := f"shown {digest(self.hypotheses.of_label)[:8]}"):
+            note(str(self.listing))
+            state.set(entry, "", True)
 
 
 @dataclass(frozen=True)

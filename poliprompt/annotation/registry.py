@@ -7,6 +7,7 @@ from typing import Any
 from poliprompt.annotation.pool_reader import NamedReader
 from poliprompt.annotation.settings import MethodSettings, VoterSettings
 from poliprompt.classifiers.local.targets import target_of
+from poliprompt.classifiers.trained import TrainedClassifier
 from poliprompt.errors import InputError, suggest
 from poliprompt.llm.costs import Costs
 from poliprompt.llm.model import ChatModel, Model, ModelSettings
@@ -51,6 +52,12 @@ class NamedModels:
         self.local_kinds = sorted({member.kind for member in fitted})
         self.read = max((member.read for member in fitted if member.read), default=None)
         self.readers = [one for one in self.members.values() if isinstance(one, NamedReader)]
+        self.trained_readers = [
+            one
+            for one in self.members.values()
+            if isinstance(one, TrainedClassifier) and one.reading
+        ]
+        self.reading = [one.name for one in self.readers] + [t.name for t in self.trained_readers]
         if fitted and settings.pool.size == 0 and not settings.pool.path:
             raise InputError(
                 f"{fitted[0].name} learns from the pool, so pool.size cannot be 0. "
@@ -160,8 +167,6 @@ class NamedModels:
 
             return KeywordDictionary(task, given, settings.terms, settings.labels, settings.default)
         if family == "trained":
-            from poliprompt.classifiers.trained import TrainedClassifier
-
             return TrainedClassifier(
                 task, source, settings.labels, settings.threshold, settings.folder, settings.exact
             )

@@ -12,7 +12,7 @@ from poliprompt.classifiers.hub import has_torch
 from poliprompt.display import Part, Shown, counted, dollars
 from poliprompt.errors import missing_extra
 from poliprompt.llm.messages import UNREPORTED
-from poliprompt.model_names import READER, ModelName
+from poliprompt.model_names import READER
 from poliprompt.tasks.task import Task
 from poliprompt.voting.pipeline import Chunk
 from poliprompt.voting.tally import Tally
@@ -29,6 +29,7 @@ class Summary(Shown):
     dropped_quotes: int = 0  # that models gave, and that are not in their texts
     first_error: str = ""
     pool_scores: dict[str, float] = field(default_factory=dict)
+    has_reader: bool = field(default=False, repr=False)  # one that learns from the pool
     usd: float | None = 0.0  # billed in this call; None if a price is not known
     usd_total: float = 0.0  # what counts against the budget, earlier calls included
     usage: list[dict[str, Any]] = field(default_factory=list)
@@ -59,7 +60,8 @@ class Summary(Shown):
         return not (self.sources["failed"] or self.sources["pending"])
 
     def to_dict(self) -> dict[str, Any]:
-        fields = {k: value for k, value in vars(self).items() if k not in ("task", "tally")}
+        hidden = ("task", "tally", "has_reader")
+        fields = {k: value for k, value in vars(self).items() if k not in hidden}
         estimate = self.estimate and self.estimate.to_dict()
         return (
             {"rows": self.sources.total(), "complete": self.complete}
@@ -114,7 +116,7 @@ class Summary(Shown):
 
     def _reader_advice(self) -> list[str]:
         weak = self.task.kind.learner == "classes" and max(self.pool_scores.values()) < WEAK_SCORE
-        if not weak or any(ModelName.of(name).family == READER for name in self.pool_scores):
+        if not weak or self.has_reader:
             return []
         advice = f"For stance and tone, `voters: [{READER}]` is free too, and usually does better."
         return [advice if has_torch() else f"{advice} {missing_extra('It', 'torch')}"]

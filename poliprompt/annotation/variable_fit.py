@@ -6,10 +6,11 @@ from dataclasses import replace
 from poliprompt.annotation.fitted import Fitted, Pool
 from poliprompt.annotation.fitter import Fitter
 from poliprompt.annotation.fitting import fit_voters
+from poliprompt.annotation.pool_reader import NamedReader
 from poliprompt.annotation.rare_labels import advice_on_rare_labels
 from poliprompt.errors import InputError
 from poliprompt.progress import note
-from poliprompt.voting.base import Labeller
+from poliprompt.voting.base import JUDGE, Labeller
 from poliprompt.voting.scheme import Scheme
 from poliprompt.voting.stand_in import StandIn
 
@@ -36,6 +37,21 @@ class VariableFit:
             self.fitted = fit_voters(self.fitter)
             self.fitter = self.fitter.keeping(self.fitted, "classifiers")
         return self.fitted
+
+    @property
+    def pool_scores(self) -> dict[str, float]:
+        """Several readers may have one model, so each goes by its name as a voter."""
+        models, classifiers = self.models, self.fitted.classifiers if self.fitted else {}
+        names = {
+            one.identity: one.name if name == JUDGE and one.name not in models.voters else name
+            for name, one in reversed(models.members.items())
+            if isinstance(one, NamedReader)
+        }
+        return {
+            names.get(key, one.name): one.pool_score
+            for key, one in classifiers.items()
+            if one.pool_score is not None
+        }
 
     def refresh(self, sample: Sequence[str]) -> None:
         """Take up edits to the rules file. Without a pool, `sample` is all there is to fit on."""

@@ -69,6 +69,11 @@ class TrainedClassifier:
     def revision(self) -> str | None:
         return revision_of(self.model.source)
 
+    @property
+    def reading(self) -> dict[str, Any]:
+        """What a model of the `reader` recipe has every text read for. Others have nothing."""
+        return self.model.manifest.get("reading") or {}
+
     def predict(self, texts: Sequence[str], languages: Sequence[str] | None = None) -> Predictions:
         if len(texts) == 0:
             return Predictions([])

@@ -6,6 +6,8 @@ from functools import partial
 from poliprompt.classifiers.reader.entailment import Entailment, model_for
 from poliprompt.classifiers.reader.features import ReadingFeatures
 from poliprompt.classifiers.reader.hypotheses import Hypotheses
+from poliprompt.classifiers.reader.listing import Listing
+from poliprompt.progress import note
 from poliprompt.training.fitting import Candidate, TrainingJob
 from poliprompt.training.linear import fit_head
 from poliprompt.training.recipes import ReaderHead
@@ -13,8 +15,9 @@ from poliprompt.training.recipes import ReaderHead
 
 def fit_reader_head(recipe: ReaderHead, job: TrainingJob) -> list[Candidate]:
     model = Entailment(recipe.model or model_for(job.foreign))
-    hypotheses = Hypotheses.of(job.task, recipe.hypotheses).sentences
-    widened = partial(ReadingFeatures.fit, model, hypotheses, texts=job.train.texts)
+    hypotheses = Hypotheses.of(job.task, recipe.hypotheses)
+    note(str(Listing(job.task.name, hypotheses.of_label)))
+    widened = partial(ReadingFeatures.fit, model, hypotheses.sentences, texts=job.train.texts)
     trials, scorer = fit_head(recipe, job, widened)
     assert isinstance(scorer.embedder, ReadingFeatures)
     job.model_folder.mkdir(parents=True, exist_ok=True)

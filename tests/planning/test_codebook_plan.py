@@ -54,7 +54,8 @@ def test_each_variable_gets_a_plan_and_the_price_is_that_of_the_run(study, serve
 
     cheap = pp.plan(study.file, labels=60, min_score=0.4)
     assert not cheap.pilot_usd and cheap.chosen.usd < scheme.chosen.usd / 2
-    assert bill(cheap, "second") == pytest.approx(cheap.chosen.usd, rel=0.2)
+    few = 0.0015  # USD, the price of two requests, as it may need only a handful
+    assert bill(cheap, "second") == pytest.approx(cheap.chosen.usd, rel=0.2, abs=few)
     labels = study.read("plan/labels.csv")
     assert (labels.size_source == "not_applicable").equals(labels.topic != "sport")
 

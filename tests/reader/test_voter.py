@@ -155,3 +155,62 @@ def test_init_chooses_it_and_a_weak_run_names_it(project, monkeypatch, installed
     voters = yaml.safe_load(started.path.read_text()).get("voters")
     assert voters == (["local/reader"] if installed else None)
     assert bool(pp.Run(started.path).fitting.models.readers) == installed
+
+
+def test_the_hypotheses_are_shown_before_anything_is_read(project, read):
+    own = {"model": READER, "hypotheses": {"negative": ["It is bad.", "It is sad."]}}
+    project.set(tones(20), "tone", task=TASK, pool=POOL, voters=[own])
+    shown = "negative: It is bad. | It is sad.\n"
+    assert shown in (said := project.cli("estimate").stdout) and "`hypotheses:`" in said
+    assert not read
+    assert project.cli("run").stderr.count(shown) == 1
+    assert shown not in project.set(pool=POOL | {"size": 14}).cli("run").stderr
+
+
+def test_many_hypotheses_take_few_lines():
+    names = [f"topic {letter * 3}" for letter in "abcdefghijklmnopqrst"]
+    codebook = pp.Codebook({"topic": pp.Task("What is the topic?", names), "tone": pp.Task(**TASK)})
+    estimate = pp.Annotator(codebook, voters=[READER]).estimate(tones(5).text)
+    assert len(str(estimate).splitlines()) < 14 and "for tone" in str(estimate)
+    assert "16 more labels" in str(estimate)
+    assert list(estimate.to_dict()["hypotheses"][0]["of_label"]) == names
+
+
+def test_each_reader_keeps_its_pool_score(project):
+    other = {"model": READER, "hypotheses": "It is {}.", "name": "short"}
+    voters = [READER, {"model": READER, "zero_shot": True}, other]
+    project.set(tones(20), "tone", task=TASK, pool=POOL, voters=voters, judge="none")
+    assert list(project.json("run")["pool_scores"]) == [READER, "short"]
+    noise = tones(20).assign(tone=random.Random(1).choices(TASK["labels"], k=20))
+    assert "free too" not in project.set(noise, voters=[other], output="weak").cli("run").stdout
+
+
+def test_without_torch_only_reading_is_refused(project, server, monkeypatch):
+    project.set(tones(20), "tone", task=TASK, pool=POOL, voters=[READER]).cli("run")
+    monkeypatch.setattr(hub, "find_spec", lambda name: None)
+    assert "[torch]" not in project.cli("status").output
+    assert "map is left out" not in project.cli("report").stderr
+    project.cli("pool")
+    project.cli("run")
+
+    project.set(output="new", voters=[READER, server.model("a")])
+    assert "[torch]" in project.cli("pool").stderr
+    for command in ("estimate", "run", "try"):
+        assert "[torch]" in project.cli(command, status=2).stderr
+    with pytest.raises(InputError, match="torch"):
+        voters = [{"model": READER, "zero_shot": True}, server.model("a")]
+        pp.Annotator(pp.Task(**TASK), voters=voters).fit(tones(9).text, tones(9).tone)
+    assert not server.asked()
+
+
+def test_it_reads_and_is_timed_only_where_a_variable_applies(project, read, monkeypatch):
+    monkeypatch.setitem(speed.TOKENS_PER_SECOND, "cpu", 1)
+    table = pd.concat([tones(30).assign(kind="opinion"), news(90).assign(kind="news")])
+    kind = {"question": "Which?", "labels": ["news", "opinion"], "voters": ["local/lexical"]}
+    del project.settings["task"]
+    project.set(table, {"kind": "kind", "tone": "tone"}, pool=POOL | {"size": 40}, voters=[READER])
+    project.set(variables={"kind": kind, "tone": TASK | {"when": {"kind": "opinion"}}}).cli("pool")
+    everywhere = pp.Annotator(pp.Task(**TASK), voters=[READER]).estimate(table.text)
+    assert 0 < project.json("estimate")["reading_seconds"] < everywhere.reading_seconds / 2
+    project.cli("run")
+    assert {text for text, _ in read} == set(tones(30).text)

@@ -19,6 +19,10 @@ DIMENSIONS = 384  # to which the readings of all hypotheses are reduced
 READING_WEIGHT = 1.5  # the spread of those, where the embeddings' is 1
 
 
+def read_together(hypotheses: Sequence[str], together: bool) -> list[Sequence[str]]:
+    return [hypotheses] if together else [[one] for one in hypotheses]
+
+
 @dataclass(frozen=True)
 class ReadingFeatures:
     model: Entailment
@@ -46,7 +50,7 @@ class ReadingFeatures:
         return f"{self.embedder.name} and {self.model.source}"
 
     def embed(self, texts: Sequence[str]) -> Vectors:
-        groups = [self.hypotheses] if self.together else [[one] for one in self.hypotheses]
+        groups = read_together(self.hypotheses, self.together)
         parts = []
         for start in range(0, len(texts), BLOCK):
             block = texts[start : start + BLOCK]

@@ -19,12 +19,16 @@ def seconds_to_read(
     workload: Workload,
     sample: Sequence[str],
     distinct: int,
+    applies: float,
 ) -> float:
-    """For a corpus of `distinct` texts like the `sample`, less those whose readings are cached."""
+    """For a corpus of `distinct` texts like the `sample`, less those whose readings are cached.
+
+    The variable `applies` to this share of them.
+    """
     import torch
 
-    taught = len(workload.uncoded)
-    wanted = taught + workload.share * max(distinct - taught, 0)
+    taught, asked = len(workload.uncoded), applies * distinct
+    wanted = taught + workload.share * max(asked - taught, 0)
     rest = sample[taught:][-LOOKED_UP:]
     cached = taught * model.share_cached(workload.uncoded[-LOOKED_UP:], hypotheses)
     cached += (distinct - taught) * model.share_cached(rest, hypotheses)
@@ -35,5 +39,5 @@ def seconds_to_read(
     size = config.get("num_hidden_layers", 24) * config.get("hidden_size", 1024) ** 2
     cores = torch.get_num_threads()
     rate = TOKENS_PER_SECOND[device] * (cores if device == "cpu" else 1) * DEFAULT_SIZE / size
-    embedded = distinct * left / wanted * model.tokens_to_read(sample, [""]).mean()
+    embedded = asked * left / wanted * model.tokens_to_read(sample, [""]).mean()
     return float(tokens / rate + EMBEDDING_COST * embedded / (TOKENS_PER_SECOND["cpu"] * cores))
