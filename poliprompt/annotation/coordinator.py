@@ -184,11 +184,10 @@ class Coordinator:
         check_before_spending(estimate, self.dispatcher, agreed)
         if estimate.reading_seconds > LONG_SECONDS:
             spares = any(fit.models.readers for fit in self.fits.values())  # a trained one cannot
+            quicker = " A smaller share, such as `read: 0.1`, makes it quicker." * spares
             note(
                 f"The reader needs about {duration(estimate.reading_seconds)}. You can stop it, "
-                "and run again to go on."
-                + " A smaller share, such as `read: 0.1`, makes it quicker."
-                * spares
+                f"and run again to go on.{quicker}"
             )
         return estimate
 
@@ -238,10 +237,8 @@ class Coordinator:
         """A variable's summary, with its pool's scores and the spending on all variables."""
         ledger = self.dispatcher.ledger
         fit = self.fits[summary.task.name]
-        summary.pool_scores, summary.has_reader = (
-            fit.pool_scores,
-            any(one.learns for one in fit.models.readers),
-        )
+        summary.pool_scores = fit.pool_scores
+        summary.has_reader = any(one.learns for one in fit.models.readers)
         summary.usage, summary.usd_total = ledger.lines(), ledger.committed
         if self.settings.total_budget_usd is None:
             summary.usd_total += self.spent_elsewhere

@@ -5,10 +5,10 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from scipy.stats import rankdata
 
+from poliprompt.annotation.applicable import applicable
 from poliprompt.annotation.coordinator import Coordinator
 from poliprompt.annotation.fitted import Pool, where_they_apply
 from poliprompt.annotation.wanted import Wanted
-from poliprompt.classifiers.base import Predictions
 from poliprompt.classifiers.local import fit_local
 from poliprompt.classifiers.local.seeking import label_covariance, label_scores
 from poliprompt.embeddings import Embedder
@@ -16,7 +16,6 @@ from poliprompt.embeddings.pieces import unit
 from poliprompt.pool.growth import in_turns, most_instructive, unlike_each_other
 from poliprompt.pool.select import MOST_CHARACTERS, affordable
 from poliprompt.tasks.categorical import Categorical
-from poliprompt.tasks.codebook import Codebook
 from poliprompt.tasks.item import bodies
 from poliprompt.tasks.task import Task
 
@@ -41,9 +40,10 @@ def more_texts(
     pools = where_they_apply(codebook, pools)
     everywhere, fewest = np.arange(len(candidates)), FEWEST_SEARCHED * count
     places: np.ndarray = np.sort(affordable(candidates, everywhere, seed, MOST_CHARACTERS, fewest))
-    if wanted.variable and codebook[wanted.variable].when:
-        texts = bodies(candidates[at] for at in places)
-        applies = _likely_to_apply(codebook, wanted.variable, pools, texts, embedder, seed)
+    if wanted.variable:
+        searched = [candidates[at] for at in places]
+        likely = set(applicable(searched, pools[wanted.variable].applies, seed))
+        applies = [text in likely for text in searched]
         places = places[applies] if sum(applies) >= count else places
     if not wanted.label:
         places = np.sort(np.random.default_rng(seed).permutation(places)[:COMPARED])
@@ -62,40 +62,13 @@ def more_texts(
     return places[chosen].tolist()
 
 
-def _guesses(
-    task: Task, pool: Pool, texts: Sequence[str], embedder: Embedder, seed: int
-) -> Predictions | None:
-    """None without fixed classes, or without codes of two."""
-    if not isinstance(task.kind, Categorical) or len(set(pool.labels)) < 2:
-        return None
-    coded = bodies(pool.texts)
-    models = fit_local(task, coded, pool.labels, texts, embedder, seed, ["combined"])
-    return models.predict("combined", texts)
-
-
 def _doubt(
     task: Task, pool: Pool, texts: Sequence[str], embedder: Embedder, seed: int
 ) -> np.ndarray:
     """From 0.5 for the text whose likeliest label leads most, to 1.5 for the closest call."""
-    if not (guesses := _guesses(task, pool, texts, embedder, seed)):
+    if not isinstance(task.kind, Categorical) or len(set(pool.labels)) < 2:
         return np.ones(len(texts))
+    models = fit_local(task, bodies(pool.texts), pool.labels, texts, embedder, seed, ["combined"])
+    guesses = models.predict("combined", texts)
     ordered = np.sort(task.classes.grouped(np.asarray(guesses.probabilities)), axis=-1)
     return 0.5 + rankdata((ordered[..., -2] - ordered[..., -1]).sum(axis=1)) / len(texts)
-
-
-def _likely_to_apply(
-    codebook: Codebook,
-    name: str,
-    pools: Mapping[str, Pool],
-    texts: Sequence[str],
-    embedder: Embedder,
-    seed: int,
-) -> list[bool]:
-    parents = {parent for task in codebook.values() for parent in task.when} - {name}
-    guessed = {
-        parent: guesses.labels
-        for parent in parents
-        if (guesses := _guesses(codebook[parent], pools[parent], texts, embedder, seed))
-    }
-    rows = ({parent: labels[at] for parent, labels in guessed.items()} for at in range(len(texts)))
-    return [codebook.applies(name, row) is not False for row in rows]

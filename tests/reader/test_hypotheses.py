@@ -88,6 +88,7 @@ def test_questions_become_statements(question, labels, last):
             [1, 0, -1],
             ["The sentiment is positive.", "The sentiment is neutral."],
         ),
+        ("What is its line, from left to right?", [-1, 0, 1], ["Its line is left."]),
         ("How sad is the ad?", ["high", "low"], ["The ad is very sad.", "The ad is hardly sad."]),
     ],
 )

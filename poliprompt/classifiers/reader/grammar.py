@@ -23,7 +23,10 @@ ADJECTIVE = re.compile(r"(?i)(ive|ish|ous|ful|ile|ed|ral|cal|stic|ble|good|bad)$
 _YES_OR_NO = re.compile(r"(?i)(is|are|was|were|has|have|does|do|did|can|will|would|should) (.+ .+)")
 _CLAUSE = re.compile(r"(?i)\b(?:whether(?: or not)?|1 if) (.+?)(,? (and )?0 .*)?$")
 _ORDER = "(?i)^(?:please )?(?:classify|code|determine|identify|label|rate) "
-_SCALE = re.compile(r"(?i),? ?(on a scale (from|of)|from) [+-]?\d+ to [+-]?\d+,?")
+_END = r"((?:very )?[\w+-]+)"
+SCALE = re.compile(
+    rf"(?i)(?:,? ?on a scale (?:from|of)|, from| from(?= [+-]?\d)) {_END} to {_END},?"
+)
 _SENTENCE_END = re.compile(r"(?<=[a-z]{3}[.!]) (?=[A-Z])")
 _ADVERB = re.compile(r"\w+(?<!p)(?<!re)ly|also|ever")
 _LEADS_ON = re.compile(r"(?i)the|this|that|an?|of|and|or|.+['’]s")  # no subject ends with these
@@ -34,7 +37,7 @@ _COMPLEMENT = re.compile(r"the|an?|about|in")
 def core(question: str) -> str:
     """The sentence that asks, without what stands around it. An order becomes a question."""
     question = re.sub(r"\s*\([^)]*\)", "", " ".join(question.split())).partition("?")[0]
-    last = _SCALE.sub("", _SENTENCE_END.split(question)[-1]).strip()
+    last = SCALE.sub("", _SENTENCE_END.split(question)[-1]).strip()
     last = re.sub(r"(?i)^[^,]+, (?=(how|what|which|is|does|will) )", "", last).rstrip(". ")
     last = re.sub(rf"{_ORDER}((?:the|this) (?:{TEXTS})) as ", r"Is \1 ", last)
     last = re.sub(rf"{_ORDER}(?=the (?!(?:{TEXTS}) ))", "What is ", last)

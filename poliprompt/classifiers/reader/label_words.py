@@ -1,7 +1,7 @@
 """What each label says in words, where its name is a code, a step of a scale, a yes or a no."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from itertools import permutations
 
 from poliprompt.classifiers.reader import grammar, wording
@@ -29,7 +29,9 @@ def in_words(task: Task) -> dict[str, str]:
     anchors = {number: a or b for number, a, b in _ANCHOR.findall(task.question)}
     words = {label: _named(task, label, anchors.get(label, "")) for label in task.labels}
     steps, question = _steps(words), grammar.core(task.question)
-    low, high = _poles(question, [words[label] for label in sorted(steps, key=steps.__getitem__)])
+    rising = [words[label] for label in sorted(steps, key=steps.__getitem__)]
+    scale = grammar.SCALE.search(task.question)
+    low, high = _poles(question, [rising, scale.groups() if scale else ()])
     for label, step in steps.items():
         bare = NUMBER.fullmatch(words[label]) and not task.meanings[label].definition
         if not (bare or words[label].lower() in _STEP_OF):
@@ -83,18 +85,25 @@ def _steps(words: Mapping[str, str]) -> dict[str, float]:
     return {label: at / (len(words) - 1) for at, label in enumerate(sorted(words, key=float))}
 
 
-def _poles(question: str, rising: list[str]) -> tuple[str, str]:
-    """The qualities at a scale's ends. One is empty where the scale measures only the other."""
-    ends = rising[:1] + rising[-1:]
-    named = ["" if NUMBER.fullmatch(x) or "not at all" in x else _DEGREE.sub("", x) for x in ends]
-    if any(named):
-        return named[0], named[1]
+def _poles(question: str, scales: list[Sequence[str]]) -> tuple[str, str]:
+    """The qualities at the ends, by the first of the rising `scales` that names any.
+
+    One is empty where the scale measures only the other.
+    """
+    for scale in filter(None, scales):
+        low, high = map(_quality, (scale[0], scale[-1]))
+        if low or high:
+            return low, high
     how, either = wording.HOW.fullmatch(question), "positive or negative|negative or positive"
     open_ended = not (how or grammar.affirmed(question))
     if re.search(f"(?i){either}|\\b(sentiment|tone)\\b" if open_ended else either, question):
         return "negative", "positive"
     low, _, high = how[1].rpartition(" or ") if how else ("", "", "")
     return low, high
+
+
+def _quality(step: str) -> str:
+    return "" if NUMBER.fullmatch(step) or "not at all" in step else _DEGREE.sub("", step)
 
 
 def _between(low: str, high: str, step: float, graded: bool) -> str:
