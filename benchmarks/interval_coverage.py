@@ -4,12 +4,12 @@
 
 Each replay set is a population. A resample draws a corpus from it with replacement, and audits
 200 of those rows. It goes straight to the estimator, which is quick; each case's first resample
-also goes through `regress`, and must give the same. If ppi-python is installed, the estimates are
-compared with its own on some resamples.
+also goes through `regress` or `difference`, and must give the same. If ppi-python is installed, the
+estimates are compared with its own on some resamples.
 """
 
 import argparse
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -17,7 +17,7 @@ import numpy as np
 import pandas as pd
 import statsmodels.api as sm
 
-from poliprompt import InputError, regress
+from poliprompt import InputError, difference, regress
 from poliprompt.stats.correction import correct
 from poliprompt.stats.design import Design, Versions
 
@@ -43,6 +43,8 @@ class Case:
     stratified: bool = False
     rare: bool = False
     where: str = ""  # only the rows with this label
+    difference: bool = False  # between the two groups of the one regressor
+    documents: int = 0  # made up, and drawn whole: clusters that span the groups
     models: tuple = tuple(range(len(MODELS)))
 
     @property
@@ -67,6 +69,14 @@ CASES = {
     "both sides": Case("b", "a", models=(1, 2)),
     "rating": Case("rating", models=(1, 3)),
     "rating as regressor": Case("spend", "rating", models=(1, 3)),
+    "difference": Case("a", "long", difference=True),
+    "difference, small group": Case("a", "short", difference=True, models=(0, 1, 2, 5)),
+    "difference, rare label": Case("a", "long", difference=True, rare=True, models=(0, 2)),
+    "difference, stratified": Case("a", "long", difference=True, stratified=True, models=(0, 2)),
+    "difference, clusters": Case("a", "long", difference=True, documents=30, models=(1, 2)),
+    "difference by a label": Case("b", "a", difference=True, models=(1, 2, 5)),
+    "dependent difference": Case("b", "long", difference=True, where="a", models=(1, 2)),
+    "difference in a rating": Case("rating", "long", difference=True, models=(1, 3)),
 }
 
 
@@ -90,6 +100,8 @@ def population(data, case, name, model, label):
     table["b"], table["b_model"] = table[["a", "a_model"]].to_numpy()[partner].T
     weight = np.where(table.a, 0.02 / table.a.sum(), 0.98 / (1 - table.a).sum())
     table["chance"] = weight if case.rare else 1 / len(table)
+    if case.documents:  # neighbours are alike in their labels and in the model's errors
+        table = table.iloc[np.argsort(table.a + 0.5 * wrong + random.normal(size=len(table)))]
     return {name: values.to_numpy(float) for name, values in table.items()}
 
 
@@ -108,7 +120,12 @@ def truth(case, table):
 def resample(case, table, random):
     """A corpus, its audited rows and their chances."""
     drawn = random.choice(len(table["a"]), CORPUS, p=table["chance"])
+    if case.documents:  # runs of neighbours, in a random order of rows
+        who, place = np.divmod(random.permutation(CORPUS), CORPUS // case.documents)
+        drawn = (drawn[who] + place) % len(table["a"])
     corpus = {name: values[drawn] for name, values in table.items()}
+    if case.documents:
+        corpus["who"] = who
     if case.speakers:  # they differ in their labels, and in their spending
         order = np.argsort(corpus["a"] * (case.outcome != "a") + random.normal(size=CORPUS))
         corpus["who"] = np.argsort(order) * case.speakers // CORPUS
@@ -151,22 +168,30 @@ def estimates(case, corpus, audit, chance):
         span=span,
         bounds=(-np.inf, np.inf) if case.terms else span,
     )
+    if case.difference:
+        design = replace(design, bounds=(-span[1], span[1]))
     return [[one.estimate, one.low, one.high] for one in correct(design, len(case.terms))[0]]
 
 
-def through_regress(case, corpus, audit, chance):
+def through_the_package(case, corpus, audit, chance):
     table = pd.DataFrame(corpus)
     names = ["a", "b", *["rating"] * ("rating" in f"{case}")]
     predicted = {name: table.pop(f"{name}_model") for name in names}
     audited = {name: table.pop(name)[audit] for name in names}
+    probability, when = pd.Series(chance, audit), {case.where: "1"} if case.where else None
+    if case.difference:
+        by = table.get(case.regressors, case.regressors)
+        pair, clusters = (predicted, audited), table.get("who")
+        found = difference(*pair, case.outcome, by, probability, cluster=clusters, when=when)
+        return found.corrected.to_numpy()[-1, :3]
     found = regress(
         f"{case.outcome} ~ {case.regressors or 1}",
         table,
         predicted,
         audited,
-        pd.Series(chance, audit),
+        probability,
         model="logistic" if case.logistic else "linear",
-        when={case.where: "1"} if case.where else None,
+        when=when,
         **({"fixed_effects": "who", "cluster": "who"} if case.speakers else {}),
     )
     return found.corrected.to_numpy()[-1, :3]
@@ -185,7 +210,8 @@ def peer(case, corpus):
 def measure(options, case, model):
     table = population(options.data, case, *model)
     random, true = np.random.default_rng(options.seed), truth(case, table)
-    compared = find_spec("ppi_py") and case.outcome == "a" and not case.speakers + case.stratified
+    plain = not (case.speakers or case.stratified or case.difference)
+    compared = find_spec("ppi_py") and case.outcome == "a" and plain
     ours, gaps = [], []
     for _ in range(options.resamples):
         drawn = resample(case, table, random)
@@ -195,7 +221,7 @@ def measure(options, case, model):
             continue
         centre, low, high = ours[-1][-1]
         if len(ours) == 1:
-            np.testing.assert_allclose(through_regress(case, *drawn), ours[0][-1], 1e-6, 1e-9)
+            np.testing.assert_allclose(through_the_package(case, *drawn), ours[0][-1], 1e-6, 1e-9)
         if compared and len(gaps) < COMPARED:
             gaps.append(abs(peer(case, drawn[0]) - centre) / (high - low))
     _, low, high = np.transpose(ours, (2, 1, 0))

@@ -60,7 +60,8 @@ class Inference(_Printable):
         return self.finding.to_dict() | shares | asked
 
     def estimates(self) -> list[Part]:
-        return [part for one in self.findings for part in one.estimates()]
+        parts = [part for one in self.findings for part in one.estimates()]
+        return [*parts, Finding.ON_DIFFERENCES] if self.shares else parts
 
     def parts(self) -> list[Part]:
         return [*self.estimates(), *self._closing(), *self.rows_to_add()]

@@ -38,6 +38,10 @@ class Finding(Shown):
         "Report the corrected estimate; its 95% interval is for the population behind the corpus. "
         "The naive one takes the model's labels as true."
     )
+    ON_DIFFERENCES: ClassVar = (
+        "Each difference is corrected on its own, which is more precise than subtracting the "
+        "groups' corrected values, and can give another number."
+    )
 
     title: str
     naive: pd.DataFrame
@@ -52,6 +56,7 @@ class Finding(Shown):
     outcome: str = ""
     labels: Sequence[str] = ()  # the names in the estimate that the model measured
     levels: Sequence[str] = ()  # the terms that are shares or means
+    differences: bool = False  # whether its terms are differences between groups
     facts: Mapping[str, str] = field(default_factory=dict)  # for a table's foot
     printed_as: Mapping[str, str] = field(default_factory=dict)  # `1 - 0` as `video=1 - video=0`
 
@@ -209,4 +214,6 @@ def _note(found: Sequence[Finding], methods: Sequence[str]) -> str:
         "corrected": f"{subject} for the model's errors by a random audit that people coded "
         "(prediction-powered inference). Their standard errors include the audit's sampling.",
     }
+    if any(one.differences for one in found) and any(one.levels for one in found):
+        said["corrected"] += f" {Finding.ON_DIFFERENCES}"
     return " ".join([f"Labelled by a model: {labels}.", *(said[method] for method in methods)])

@@ -141,7 +141,7 @@ class Shares:
             for name, design in self._designs(x)
         )
         subject = f"{self._subject}s" if len(self.outcomes) > 1 else f"the {self._subject}"
-        return self._finding(f"Differences in {subject}", designs, [])
+        return replace(self._finding(f"Differences in {subject}", designs, []), differences=True)
 
     @property
     def _subject(self) -> str:

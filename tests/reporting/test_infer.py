@@ -192,3 +192,12 @@ def test_bare_groups_are_printed_with_their_columns_name(finished, code, article
     assert "[" in repr(result.table())  # a group's share keeps its interval
     assert list(result.corrected.index) == [f"tech: {high} - {low}"]  # as scripts name it
     assert "tech: Times - Post" in repr(pp.infer(finished.file, "tech", by="paper"))
+
+
+def test_a_difference_beside_its_shares_is_said_to_be_corrected_on_its_own(finished, code):
+    finished.cli("audit", "--size", 60)
+    code()
+    result = pp.infer(finished.file, "tech", by="paper")
+    assert "corrected on its own" in repr(result) and "corrected on its own" in result.table().note
+    assert "corrected on its own" not in result.table(methods=["naive"]).note
+    assert "corrected on its own" not in repr(pp.infer(finished.file, "tech"))
