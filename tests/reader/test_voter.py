@@ -214,3 +214,13 @@ def test_it_reads_and_is_timed_only_where_a_variable_applies(project, read, monk
     assert 0 < project.json("estimate")["reading_seconds"] < everywhere.reading_seconds / 2
     project.cli("run")
     assert {text for text, _ in read} == set(tones(30).text)
+
+
+def test_the_estimate_allows_more_time_on_an_older_processor(monkeypatch):
+    monkeypatch.setitem(speed.TOKENS_PER_SECOND, "cpu", 1)
+    seconds = {}
+    for kind in ("AVX512", "AVX2"):
+        monkeypatch.setattr("torch.backends.cpu.get_cpu_capability", lambda kind=kind: kind)
+        annotator = pp.Annotator(pp.Task(**TASK), voters=[READER])
+        seconds[kind] = annotator.estimate(tones(30).text).reading_seconds
+    assert seconds["AVX2"] > 1.5 * seconds["AVX512"] > 0

@@ -8,6 +8,7 @@ from poliprompt.classifiers.reader.workload import Workload
 
 # For a model of the default's size. On a CPU, for each core. The others are guesses.
 TOKENS_PER_SECOND = {"cpu": 1600, "mps": 6000, "cuda": 50_000}
+AVX2_SPEED = 0.55  # of a core with AVX-512, which multiplies twice as many int8 numbers at once
 DEFAULT_SIZE = 12 * 768**2
 EMBEDDING_COST = 0.2  # of a token to the cheap voters, against one that is read
 LOOKED_UP = 500  # texts, to see how many were read before
@@ -37,7 +38,8 @@ def seconds_to_read(
 
     config, (device, _) = model.config, hub.hardware()
     size = config.get("num_hidden_layers", 24) * config.get("hidden_size", 1024) ** 2
-    cores = torch.get_num_threads()
+    narrow = torch.backends.cpu.get_cpu_capability() == "AVX2"
+    cores = torch.get_num_threads() * (AVX2_SPEED if narrow else 1)
     rate = TOKENS_PER_SECOND[device] * (cores if device == "cpu" else 1) * DEFAULT_SIZE / size
     embedded = asked * left / wanted * model.tokens_to_read(sample, [""]).mean()
     return float(tokens / rate + EMBEDDING_COST * embedded / (TOKENS_PER_SECOND["cpu"] * cores))
