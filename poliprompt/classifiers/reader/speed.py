@@ -8,7 +8,7 @@ from poliprompt.classifiers.reader.workload import Workload
 
 # For a model of the default's size. On a CPU, for each core. The others are guesses.
 TOKENS_PER_SECOND = {"cpu": 1600, "mps": 6000, "cuda": 50_000}
-AVX2_SPEED = 0.55  # of a core with AVX-512, which multiplies twice as many int8 numbers at once
+AVX2_SPEED = 0.55  # a guess: AVX-512 multiplies twice as many int8 numbers at once
 DEFAULT_SIZE = 12 * 768**2
 EMBEDDING_COST = 0.2  # of a token to the cheap voters, against one that is read
 LOOKED_UP = 500  # texts, to see how many were read before
